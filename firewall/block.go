@@ -36,7 +36,7 @@ func isHarmless(k kind, text []byte, shown redacted) (ok bool, detail string) {
 	case pemFile:
 		return isPublicPEM(text), ""
 	case dotenvFile:
-		_, err := dotenv.Parse(bytes.NewReader(text))
+		err := dotenv.Validate(text)
 		if err == nil && shown.count == 0 {
 			return true, ""
 		}

@@ -17,7 +17,7 @@ type execArgs struct {
 	Command        string            `json:"command" jsonschema:"a name from the services tool, without arguments"`
 	Args           []scalar          `json:"args,omitempty" jsonschema:"passed as they are, with no shell"`
 	Env            map[string]scalar `json:"env,omitempty" jsonschema:"variables to set; the best place for a {{reference}}"`
-	EnvFile        string            `json:"env_file,omitempty" jsonschema:"a dotenv file in the workspace, whose values may be {{references}}"`
+	EnvFile        string            `json:"env_file,omitempty" jsonschema:"a dotenv file in the workspace, whose values may be {{references}}; not needed where services says that the command gets its project's"`
 	Files          map[string]string `json:"files,omitempty" jsonschema:"maps a variable to the content of a private temporary file, whose path the variable gets"`
 	Credentials    []string          `json:"credentials,omitempty" jsonschema:"references, without braces, whose conventional variables are set"`
 	Stdin          string            `json:"stdin,omitempty"`

@@ -12,8 +12,8 @@ import (
 	"syscall"
 
 	"github.com/tongs/tongs/internal/proc"
+	"github.com/tongs/tongs/internal/project"
 	"github.com/tongs/tongs/internal/screen"
-	"github.com/tongs/tongs/mask"
 	"github.com/tongs/tongs/ref"
 )
 
@@ -23,10 +23,16 @@ type Job struct {
 	// Command is looked up on PATH.
 	Command string
 	// Placeholders are filled in in Args, Env and the dotenv files EnvFiles. Later
-	// files win over earlier ones, and Env over all.
+	// files win over earlier ones, inherited variables over the files, and Env over all.
 	Args     []string
 	Env      map[string]string
 	EnvFiles []string
+	// Project, without EnvFiles, sets the variables that need Tongs in the .env files of
+	// the project that this process is in. Where they disagree, Mode decides, such as "test".
+	Project bool
+	Mode    string
+	// Raw leaves Stdout unmasked, unless it is a terminal.
+	Raw bool
 	// Credentials lists references whose conventional variables and settings are
 	// set. They win over Env.
 	Credentials []ref.Ref
@@ -47,7 +53,7 @@ func (r *Runner) Attend(ctx context.Context, job Job) (code int, err error) {
 	defer func() { err = u.end(err) }()
 	target := commandLine(job.Command, job.Args)
 	u.Aim(target, nil)
-	l, err := job.parse()
+	l, err := r.parseJob(job)
 	if err != nil {
 		return 0, err
 	}
@@ -82,29 +88,17 @@ func (r *Runner) Attend(ctx context.Context, job Job) (code int, err error) {
 		return 0, err
 	}
 
-	stdout := screen.Masked(u.output, job.Stdout, mask.Options{})
-	stderr := screen.Masked(u.output, job.Stderr, mask.Options{})
+	out := newJobOutput(u, job)
 	code, err = proc.Attend(ctx, cmd, proc.Streams{
-		In: job.Stdin, Out: job.Stdout, Err: job.Stderr, MaskedOut: stdout, MaskedErr: stderr, Confined: job.Sandbox,
+		In: job.Stdin, Out: job.Stdout, Err: job.Stderr, MaskedOut: out.stdout, MaskedErr: out.stderr, Confined: job.Sandbox,
 	})
-	err = cmp.Or(err, closeOutput(u, stdout, job.Stdout), closeOutput(u, stderr, job.Stderr))
+	err = cmp.Or(err, out.close())
 	u.Note(fmt.Sprint("exit ", code))
 	left := leave()
 	if err == nil && hasRun(left) {
 		left = ranBut(ExecResult{ExitCode: code}, left)
 	}
 	return code, errors.Join(err, left)
-}
-
-// closeOutput writes what s has held back. A reader may leave early, as after | head,
-// but a file that lacks its end is a failure.
-func closeOutput(u *use, s mask.Stream, to *os.File) error {
-	err := s.Close()
-	u.Hid(s.Hidden())
-	if info, _ := to.Stat(); err != nil && info != nil && info.Mode().IsRegular() {
-		return fmt.Errorf("pass on the command's output: %w", err)
-	}
-	return nil
 }
 
 func (job Job) show(warnings []string) {
@@ -116,7 +110,7 @@ func (job Job) show(warnings []string) {
 // isIgnored keeps a background job deaf to Ctrl-C.
 func isIgnored(s os.Signal) bool { return s == os.Interrupt && signal.Ignored(s) }
 
-func (job Job) parse() (*launch, error) {
+func (r *Runner) parseJob(job Job) (*launch, error) {
 	if job.Stdin == nil || job.Stdout == nil || job.Stderr == nil {
 		return nil, errors.New("a job needs all three streams")
 	}
@@ -127,16 +121,16 @@ func (job Job) parse() (*launch, error) {
 	if err := l.addCredentials(job.Credentials); err != nil {
 		return nil, err
 	}
-	for _, name := range job.EnvFiles {
-		f, err := os.Open(name)
-		if err != nil {
-			return nil, err
-		}
-		err = l.readEnvFile(name, f)
-		f.Close()
-		if err != nil {
-			return nil, err
-		}
+	if err := parseInto(l.env, job.Env); err != nil || !job.Project && len(job.EnvFiles) == 0 {
+		return l, err
 	}
-	return l, parseInto(l.env, job.Env)
+	req := project.Request{Command: append([]string{job.Command}, job.Args...), Environ: r.jobEnviron(job), Files: job.EnvFiles, Mode: job.Mode}
+	for name, value := range job.Env {
+		req.Environ = append(req.Environ, name+"="+value)
+	}
+	if req.Dir, err = os.Getwd(); err != nil {
+		return nil, err
+	}
+	l.dotenv, err = r.projects.Plan(req)
+	return l, err
 }

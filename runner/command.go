@@ -33,6 +33,8 @@ type Command struct {
 	Env []string `toml:"env,omitempty"`
 	// Inherit lists further variables that are passed on from this process.
 	Inherit []string `toml:"inherit,omitempty"`
+	// Projects allows further arguments in some projects, with those projects' variables.
+	Projects []ProjectGrant `toml:"projects,omitempty"`
 	Confinement
 	// Policy tells the gate what a run does. By default it is a write.
 	flow.Policy
@@ -62,6 +64,11 @@ func (c Command) Validate() error {
 	if slices.ContainsFunc(c.Allow, func(s string) bool { return strings.TrimSpace(s) == "" }) {
 		return errors.New("an empty entry in allow would allow everything; remove allow to mean that")
 	}
+	for _, grant := range c.Projects {
+		if err := grant.validate(); err != nil {
+			return fmt.Errorf("projects: %w", err)
+		}
+	}
 	if c.Effect == flow.Local && c.needsProxy() {
 		return errors.New(`a command that reaches services or hosts leaves the machine, so its effect cannot be "local"`)
 	}
@@ -86,13 +93,19 @@ func newProgram(name string, c Command) (program, error) {
 	return p, nil
 }
 
+func startsWith(args []string, lead string) bool {
+	words := strings.Fields(lead)
+	return len(args) >= len(words) && slices.Equal(args[:len(words)], words)
+}
+
 // admit checks the arguments as the agent wrote them, before any is expanded.
-func (p program) admit(args []string) error {
-	allowed := p.Allow == nil || slices.ContainsFunc(p.Allow, func(lead string) bool {
-		words := strings.Fields(lead)
-		return len(args) >= len(words) && slices.Equal(args[:len(words)], words)
-	})
-	if !allowed {
+func (p program) admit(args []string, granted bool) error {
+	switch {
+	case granted || p.Allow == nil || slices.ContainsFunc(p.Allow, func(lead string) bool { return startsWith(args, lead) }):
+	case p.Projects != nil:
+		return refuse("%s may not run with those arguments in this folder, and the services tool lists what may; "+
+			"a person can allow it in its project's folder with `tongs secret import --allow COMMAND`", p.name)
+	default:
 		return refuse("the arguments of %s must start with one of %q; a person can change commands.%[1]s.allow", p.name, p.Allow)
 	}
 	if p.missing != nil {

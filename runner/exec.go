@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tongs/tongs/internal/project"
 	"github.com/tongs/tongs/internal/secretfile"
 	"github.com/tongs/tongs/mask"
 	"github.com/tongs/tongs/ref"
@@ -24,7 +25,8 @@ type ExecRequest struct {
 	Command string
 	Args    []string
 	Env     map[string]string
-	// EnvFile is a dotenv file in the workspace. Env wins over it.
+	// EnvFile is a dotenv file in the workspace. Env wins over it. A command that
+	// runs under a [ProjectGrant] needs none.
 	EnvFile string
 	// Files maps a variable to the content of a private temporary file, whose
 	// path the variable gets.
@@ -59,6 +61,8 @@ type ExecResult struct {
 type execution struct {
 	*launch
 	program program
+	// granted are the references that its project gives it.
+	granted ref.Scope
 	files   map[string]ref.Template
 	stdin   ref.Template
 	dir     string
@@ -88,12 +92,12 @@ func (r *Runner) planExec(req ExecRequest) (Plan, *execution, error) {
 		if r.confineAll {
 			return plan, nil, refuseRealValue(req.Command, wanted.String())
 		}
-		if !x.program.MayUse(wanted) {
+		if !x.program.MayUse(wanted) && !x.granted.Allows(wanted) {
 			return plan, nil, refuse("%s may not be given %s; a person can add it to commands.%[1]s.secrets", req.Command, wanted)
 		}
 	}
-	for _, name := range slices.Concat(slices.Sorted(maps.Keys(x.env)), slices.Sorted(maps.Keys(x.files))) {
-		if err := x.program.admitVariable(name, x.label(name)); err != nil {
+	for _, s := range x.chosenVariables() {
+		if err := x.program.admitVariable(s.Name, s.Label); err != nil {
 			return plan, nil, err
 		}
 	}
@@ -101,23 +105,39 @@ func (r *Runner) planExec(req ExecRequest) (Plan, *execution, error) {
 	return plan, x, nil
 }
 
+// chosenVariables returns those that the agent has set, or may have written into a file.
+func (x *execution) chosenVariables() (chosen []project.Setting) {
+	for _, name := range slices.Concat(slices.Sorted(maps.Keys(x.env)), slices.Sorted(maps.Keys(x.files))) {
+		chosen = append(chosen, project.Setting{Name: name, Label: name})
+	}
+	if x.dotenv != nil {
+		chosen = append(chosen, x.dotenv.Changed()...)
+	}
+	return chosen
+}
+
 func (r *Runner) parseExec(req ExecRequest) (x *execution, err error) {
 	p, ok := r.programs[req.Command]
 	if !ok {
 		return nil, unknown("command", req.Command, r.programs)
 	}
-	if err := p.admit(req.Args); err != nil {
+	dir, err := r.workspace.Dir(req.Cwd)
+	if err != nil {
+		return nil, refuse("cwd: %w", err)
+	}
+	grant, err := r.grantFor(p, dir, req.Args)
+	if err != nil {
+		return nil, err
+	}
+	if err := p.admit(req.Args, grant != nil); err != nil {
 		return nil, err
 	}
 	if err := r.checkConfinement(p.Confinement); err != nil {
 		return nil, err
 	}
-	x = &execution{program: p, files: map[string]ref.Template{}, timeout: cmp.Or(req.Timeout, r.limits.ExecTimeout)}
+	x = &execution{program: p, dir: dir, files: map[string]ref.Template{}, timeout: cmp.Or(req.Timeout, r.limits.ExecTimeout)}
 	if x.timeout < 0 || x.timeout > r.limits.MaxExecTimeout {
 		return nil, refuse("the time-out must lie between 0 and %.0f seconds", r.limits.MaxExecTimeout.Seconds())
-	}
-	if x.dir, err = r.workspace.Dir(req.Cwd); err != nil {
-		return nil, refuse("cwd: %w", err)
 	}
 	if x.launch, err = newLaunch(req.Args); err != nil {
 		return nil, err
@@ -125,18 +145,11 @@ func (r *Runner) parseExec(req ExecRequest) (x *execution, err error) {
 	if err := x.addCredentials(req.Credentials); err != nil {
 		return nil, err
 	}
-	if req.EnvFile != "" {
-		if r.confineAll { // it is read outside, where the files that the sandbox hides are in sight
-			return nil, refuseRealValue(req.Command, "an env_file")
-		}
-		f, err := r.workspace.Open(req.EnvFile)
-		if err != nil {
-			return nil, refuse("env_file: %w", err)
-		}
-		defer f.Close()
-		if err := x.readEnvFile(req.EnvFile, f); err != nil {
-			return nil, err
-		}
+	if err := r.readFiles(x, req, grant); err != nil {
+		return nil, err
+	}
+	if grant != nil {
+		x.granted = ref.Only(x.dotenv.Refs...)
 	}
 	if x.stdin, err = ref.ParseTemplate(req.Stdin); err != nil {
 		return nil, fmt.Errorf("stdin: %w", err)
@@ -159,7 +172,7 @@ func (r *Runner) Exec(ctx context.Context, req ExecRequest) (result ExecResult, 
 		return ExecResult{}, err
 	}
 	defer done()
-	if err := u.start(x.program.Secrets); err != nil {
+	if err := u.start(slices.Concat(x.program.Secrets, x.granted)); err != nil {
 		return ExecResult{}, err
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, x.timeout, errTimedOut)

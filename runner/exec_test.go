@@ -257,14 +257,14 @@ func TestAttend(t *testing.T) {
 		Stdin: open("in"), Stdout: open("out"), Stderr: open("err"),
 	}
 	code, err := r.Attend(t.Context(), job)
-	must(t, err)
+	wantError(t, err, "held test://app/token, now hidden; --raw")
 	equal(t, code, 7)
 	equal(t, r.read(t, "out"), marker)
 	equal(t, r.read(t, "err"), "warning: test://app/port is too short to mask\n"+marker)
 	s := r.sight(t)
 	equal(t, []string{s.Args[0], s.Stdin, s.Env["ONE"], s.Env["TWO"], s.Env["MY_SETTING"], s.Env["VAULT_TOKEN"]},
 		[]string{token, "typed", "a", other, "kept", ""})
-	if e := r.lastEvent(); e.Tool != "run" || e.Outcome != audit.OK || !e.Masked || len(e.Refs) != 3 {
+	if e := r.lastEvent(); e.Tool != "run" || e.Outcome != audit.Failed || !e.Masked || len(e.Refs) != 3 {
 		t.Errorf("recorded %+v", e)
 	}
 

@@ -4,15 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"maps"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/tongs/tongs/internal/dotenv"
+	"github.com/tongs/tongs/internal/project"
 	"github.com/tongs/tongs/mask"
 	"github.com/tongs/tongs/ref"
 )
@@ -26,17 +24,15 @@ type launch struct {
 	args        []ref.Template
 	env         map[string]ref.Template
 	credentials []ref.Ref
-	// plain holds, by label, the secrets that an env file has in the clear.
-	plain map[string]string
-	// places holds the file and line of each name that may be a stray secret.
-	places map[string]string
+	// dotenv, if set, gives further variables from files.
+	dotenv *project.Env
 	// values holds each secret that has been filled in, and filled counts the bytes of all its copies.
 	values map[ref.Ref]string
 	filled int
 }
 
 func newLaunch(args []string) (*launch, error) {
-	l := &launch{env: map[string]ref.Template{}, plain: map[string]string{}, places: map[string]string{}, values: map[ref.Ref]string{}}
+	l := &launch{env: map[string]ref.Template{}, values: map[ref.Ref]string{}}
 	for i, arg := range args {
 		t, err := ref.ParseTemplate(arg)
 		if err != nil {
@@ -56,33 +52,11 @@ func parseInto(dst map[string]ref.Template, src map[string]string) (err error) {
 	return nil
 }
 
-// readEnvFile adds the variables of a dotenv file.
-func (l *launch) readEnvFile(name string, r io.Reader) error {
-	entries, err := dotenv.Parse(r)
-	if err != nil {
-		return fmt.Errorf("%s: %w", name, err)
-	}
-	for _, e := range entries {
-		t, err := ref.ParseTemplate(e.Value)
-		if err != nil {
-			return fmt.Errorf("%s: line %d: %w", name, e.Line, err)
-		}
-		l.env[e.Name] = t
-		if !isVariableName(e.Name) || strings.Trim(e.Value, "=") == "" { // a line of base64 ends in = or ==
-			l.places[e.Name] = fmt.Sprintf("%s:%d", filepath.ToSlash(name), e.Line)
-		}
-		if len(t.Refs()) == 0 && e.LooksSecret() { // a plain setting would be hidden wherever it occurs
-			l.plain[l.label(e.Name)] = e.Value
-		}
-	}
-	return nil
-}
-
-// label is what messages and markers call a variable.
-func (l *launch) label(name string) string { return cmp.Or(l.places[name], name) }
-
 func (l *launch) refs(more ...ref.Template) []ref.Ref {
 	refs := slices.Clone(l.credentials)
+	if l.dotenv != nil {
+		refs = append(refs, l.dotenv.Refs...)
+	}
 	for _, t := range slices.Concat(l.args, slices.Collect(maps.Values(l.env)), more) {
 		refs = append(refs, t.Refs()...)
 	}
@@ -91,14 +65,6 @@ func (l *launch) refs(more ...ref.Template) []ref.Ref {
 
 // bind fills in the placeholders and adds the result to cmd.
 func (l *launch) bind(ctx context.Context, u *use, cmd *exec.Cmd) error {
-	if len(l.plain) > 0 {
-		u.output = layered{u.output, mask.New()}
-	}
-	for label, value := range l.plain {
-		if err := u.learn(u.output, label, value); err != nil {
-			return err
-		}
-	}
 	for i, t := range l.args {
 		arg, err := l.expand(ctx, u, t)
 		if err := cmp.Or(err, mustBePassable(fmt.Sprint("argument ", i+1), arg)); err != nil {
@@ -108,29 +74,62 @@ func (l *launch) bind(ctx context.Context, u *use, cmd *exec.Cmd) error {
 	}
 	for _, name := range slices.Sorted(maps.Keys(l.env)) {
 		value, err := l.expand(ctx, u, l.env[name])
-		if err := cmp.Or(err, mustBePassable(l.label(name), value)); err != nil {
+		if err := cmp.Or(err, mustBePassable(name, value)); err != nil {
 			return err
 		}
 		cmd.Env = append(cmd.Env, name+"="+value)
 	}
+	if l.dotenv == nil {
+		return nil
+	}
+	return l.bindDotenv(ctx, u, cmd)
+}
+
+func (l *launch) bindDotenv(ctx context.Context, u *use, cmd *exec.Cmd) error {
+	b, err := l.dotenv.Bind(cmd.Env, func(r ref.Ref) (string, error) { return l.value(ctx, u, r) })
+	if err != nil {
+		return err
+	}
+	if len(b.Plain) > 0 {
+		u.output = layered{u.output, mask.New()}
+	}
+	for label, value := range b.Plain {
+		if err := u.learn(u.output, label, value); err != nil {
+			return err
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(b.Variables)) {
+		if err := l.count(b.Variables[name]); err != nil {
+			return err
+		}
+		cmd.Env = append(cmd.Env, name+"="+b.Variables[name])
+	}
+	cmd.Args = slices.Insert(cmd.Args, 1+b.ArgsAt, b.Args...)
 	return nil
 }
 
-// expand fills in the placeholders of t. It fetches each secret once in a launch.
+// expand fills in the placeholders of t.
 func (l *launch) expand(ctx context.Context, u *use, t ref.Template) (string, error) {
-	return t.Expand(func(r ref.Ref) (value string, err error) {
-		value, fetched := l.values[r]
-		if !fetched {
-			if value, err = u.value(ctx, r); err != nil {
-				return "", err
-			}
-			l.values[r] = value
+	return t.Expand(func(r ref.Ref) (string, error) { return l.value(ctx, u, r) })
+}
+
+// value fetches each secret once in a launch.
+func (l *launch) value(ctx context.Context, u *use, r ref.Ref) (value string, err error) {
+	value, fetched := l.values[r]
+	if !fetched {
+		if value, err = u.value(ctx, r); err != nil {
+			return "", err
 		}
-		if l.filled += len(value); l.filled > maxFilled {
-			return "", refuse("the placeholders stand for more than %d MiB", maxFilled>>20)
-		}
-		return value, nil
-	})
+		l.values[r] = value
+	}
+	return value, l.count(value)
+}
+
+func (l *launch) count(value string) error {
+	if l.filled += len(value); l.filled > maxFilled {
+		return refuse("the placeholders stand for more than %d MiB", maxFilled>>20)
+	}
+	return nil
 }
 
 // mustBePassable refuses what no argument or variable can hold. Package exec would drop such a variable silently.

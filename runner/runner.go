@@ -20,6 +20,7 @@ import (
 	"github.com/tongs/tongs/audit"
 	"github.com/tongs/tongs/audit/flow"
 	"github.com/tongs/tongs/internal/call"
+	"github.com/tongs/tongs/internal/project"
 	"github.com/tongs/tongs/internal/secretfile"
 	"github.com/tongs/tongs/internal/workspace"
 	"github.com/tongs/tongs/lease"
@@ -58,6 +59,8 @@ type Config struct {
 	// Locks, if set, is a folder through which runners that share a refresh token,
 	// in any process, take turns to spend it. It is made when first needed.
 	Locks string
+	// Projects, if set, is the folder in which `tongs secret import` records projects.
+	Projects string
 	// Proxy and Sandbox serve the commands whose [Confinement] asks for them.
 	Proxy   Proxy
 	Sandbox Sandbox
@@ -113,6 +116,7 @@ type Runner struct {
 	sanitizer mask.Sanitizer
 	recorder  call.Recorder
 	workspace workspace.Workspace
+	projects  project.Records
 	limits    Limits
 	apis      map[string]*api
 	programs  map[string]program
@@ -145,7 +149,7 @@ func New(leases lease.LeaseManager, sanitizer mask.Sanitizer, sink audit.Sink, c
 	r := &Runner{
 		sandboxEnv: slices.Clone(cfg.SandboxEnv), secretEnv: slices.Clone(cfg.SecretEnv),
 		leases: leases, sanitizer: sanitizer, recorder: call.Recorder{Sink: sink, Sanitizer: sanitizer},
-		workspace: ws, limits: l, running: make(chan struct{}, l.MaxRunning),
+		workspace: ws, projects: project.Records(cfg.Projects), limits: l, running: make(chan struct{}, l.MaxRunning),
 		apis: map[string]*api{}, programs: map[string]program{}, proxy: cfg.Proxy, sandbox: cfg.Sandbox, confineAll: cfg.ConfineAll,
 	}
 	chains := map[ref.Ref]*chain{}
@@ -156,7 +160,7 @@ func New(leases lease.LeaseManager, sanitizer mask.Sanitizer, sink audit.Sink, c
 	}
 	for name, c := range cfg.Commands {
 		if cfg.ConfineAll {
-			c.Sandbox, c.Secrets, c.Inherit = true, nil, nil
+			c.Sandbox, c.Secrets, c.Inherit, c.Projects = true, nil, nil, nil
 		}
 		if r.programs[name], err = newProgram(name, c); err != nil {
 			return nil, fmt.Errorf("command %s: %w", name, err)
@@ -174,11 +178,14 @@ func (r *Runner) Services() map[string]service.Service {
 	return services
 }
 
-// Commands returns the commands that r may run. The caller must not change them.
+// Commands returns the commands that r may run in its workspace, with what their projects
+// allow there as part of Allow. The caller must not change them.
 func (r *Runner) Commands() map[string]Command {
 	commands := make(map[string]Command, len(r.programs))
 	for name, p := range r.programs {
-		commands[name] = p.Command
+		if c, ok := r.inWorkspace(p.Command); ok {
+			commands[name] = c
+		}
 	}
 	return commands
 }

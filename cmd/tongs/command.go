@@ -36,7 +36,7 @@ func (c cli) listCommands(cmd *cobra.Command, _ []string) error {
 	t := screen.NewTable(cmd.OutOrStdout(), "COMMAND", "SECRETS", "SERVICES", "ARGUMENTS")
 	for _, name := range slices.Sorted(maps.Keys(f.Commands)) {
 		allowed := "any"
-		if allow := f.Commands[name].Allow; allow != nil {
+		if allow := f.Commands[name].Allowed(); allow != nil {
 			allowed = cmp.Or(strings.Join(allow, ", "), "none")
 		}
 		t.Row(name, join(f.Commands[name].Secrets), strings.Join(f.Commands[name].Services, ", "), allowed)

@@ -1,153 +1,256 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tongs/tongs/internal/config"
+	"github.com/tongs/tongs/internal/dotenv"
 	"github.com/tongs/tongs/internal/envimport"
+	"github.com/tongs/tongs/internal/project"
 	"github.com/tongs/tongs/internal/screen"
-	"github.com/tongs/tongs/ref"
 )
 
-// importFlags are the flags of secret import.
+// importFlags are the arguments of secret import.
 type importFlags struct {
+	projectFlags
 	envimport.Overrides
+	// file is empty for the whole family.
+	file, mode                   string
 	allow                        []string
 	rewrite, dryRun, undo, noAsk bool
+}
+
+// command writes an import of the same files, with further flags.
+func (f importFlags) command(flags string) string {
+	if f.file == "" {
+		return "tongs secret import " + flags
+	}
+	return "tongs secret import " + screen.ShellWord(f.file) + " " + flags
 }
 
 func (c cli) importSecrets() *cobra.Command {
 	var flags importFlags
 	cmd := &cobra.Command{
-		Use:   "import FILE",
-		Short: "Move the secrets of a .env file into the store",
-		Example: `  tongs secret import .env --dry-run
-  tongs secret import .env --rewrite --secret PIN --plain PUBLIC_KEY
-  tongs secret import .env --rewrite --allow 'npm test'
-  tongs secret import .env --undo`,
-		Args: arguments(1, 1),
+		Use:   "import [FILE]",
+		Short: "Move the secrets of a project's .env files into the store",
+		Long:  "Move the secrets of one file into the store, or with no FILE, those of this folder's .env, .env.local, .env.MODE and .env.MODE.local.",
+		Example: `  tongs secret import --dry-run
+  tongs secret import --rewrite --secret PIN --plain PUBLIC_KEY
+  tongs secret import --allow 'npm test' --mode test
+  tongs secret import --undo`,
+		Args: arguments(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			file, err := envimport.Open(args[0])
+			dir, name := ".", ""
+			if len(args) > 0 {
+				flags.file, dir, name = args[0], filepath.Dir(args[0]), filepath.Base(args[0])
+			}
+			folder, err := envimport.Open(c.Projects(), dir, name)
 			if err != nil {
 				return err
 			}
 			if flags.undo {
-				return c.undoImport(cmd.Context(), args[0], file)
+				return c.undoImport(cmd.Context(), folder)
 			}
-			return c.runImport(cmd.Context(), cmd.OutOrStdout(), args[0], file, flags)
+			return c.runImport(cmd.Context(), cmd.OutOrStdout(), folder, flags)
 		},
 	}
+	flags.register(cmd)
 	set := cmd.Flags()
-	set.BoolVar(&flags.rewrite, "rewrite", false, "leave references in the file, in place of the values")
+	set.BoolVar(&flags.rewrite, "rewrite", false, "leave references in the files, in place of the values")
 	set.BoolVar(&flags.dryRun, "dry-run", false, "show what would be imported, and change nothing")
 	set.StringSliceVar(&flags.Secret, "secret", nil, "import these `variables`, whatever they look like")
 	set.StringSliceVar(&flags.Plain, "plain", nil, "leave these `variables` as they are")
-	set.StringArrayVar(&flags.allow, "allow", nil, "let an agent run this `command` with the file, such as 'npm test'")
-	set.BoolVar(&flags.noAsk, "no-ask", false, "do not offer to allow a command")
-	set.BoolVar(&flags.undo, "undo", false, "put the values back into the file; needs a person at a terminal")
-	for _, other := range []string{"rewrite", "dry-run", "secret", "plain", "allow", "no-ask"} {
+	set.StringArrayVar(&flags.allow, "allow", nil, "let an agent run this `command` in the project, such as 'npm test'")
+	set.StringVar(&flags.mode, "mode", "", "the `mode` in which that command runs, such as test")
+	set.BoolVar(&flags.noAsk, "no-ask", false, "ask no question")
+	set.BoolVar(&flags.undo, "undo", false, "put the values back into the files; needs a person at a terminal")
+	for _, other := range []string{"rewrite", "dry-run", "secret", "plain", "allow", "mode", "no-ask", "project", "loader"} {
 		cmd.MarkFlagsMutuallyExclusive("undo", other)
 	}
 	cmd.MarkFlagsMutuallyExclusive("dry-run", "allow")
 	return cmd
 }
 
-func (c cli) runImport(ctx context.Context, out io.Writer, name string, file *envimport.File, flags importFlags) error {
+func (c cli) runImport(ctx context.Context, out io.Writer, folder *envimport.Folder, flags importFlags) error {
 	commands, err := parseAll(flags.allow, parseCommandLine)
 	if err != nil {
 		return fmt.Errorf("--allow: %w", err)
 	}
+	if err := project.CheckMode(flags.mode, folder.Place.Names()); err != nil {
+		return fmt.Errorf("--mode: %w", err)
+	}
 	if _, err := config.Load(c.ConfigPath()); err != nil { // or no program could be started with the references
 		return err
 	}
-	plan, err := file.Plan(flags.Overrides)
-	if err == nil {
-		err = plan.Name(ctx, c.Resolvers())
+	mayAsk := canAsk() && !flags.noAsk
+	if err := c.claim(folder, flags.projectFlags, mayAsk); err != nil {
+		return err
 	}
-	if err == nil && !flags.dryRun {
-		err = plan.Copy(ctx, c.Resolvers())
-	}
+	plan, err := c.planImport(folder, flags.Overrides, mayAsk)
 	if err != nil {
-		return fmt.Errorf("%s: %w", name, err)
+		return err
 	}
-	if err := c.showPlan(out, name, plan, flags.dryRun); err != nil {
+	if err := c.storeImport(ctx, plan, flags.dryRun); err != nil {
+		return err
+	}
+	if err := c.showPlan(out, folder, plan, flags.dryRun); err != nil {
 		return err
 	}
 	rewritten := false
-	switch word := screen.ShellWord(name); {
-	case len(plan.Secrets) == 0:
-		fmt.Fprintf(out, "Found nothing to import in %s.\n", word)
+	switch {
+	case plan.Count() == 0:
+		fmt.Fprintln(out, "Found nothing to import.")
 	case flags.dryRun:
 		fmt.Fprintln(out, "Nothing was changed.")
 	case !flags.rewrite:
-		fmt.Fprintf(out, "%s still holds the values. Add --rewrite to leave references in their place.\n", word)
+		fmt.Fprintln(out, "Each file still holds the values. Add --rewrite to leave references in their place.")
 	default:
-		if err := plan.Rewrite(ctx, c.Resolvers()); err != nil {
-			return fmt.Errorf("%s: %w", name, err)
+		if err := plan.Rewrite(ctx, c.Store); err != nil {
+			return err
 		}
 		rewritten = true
-		fmt.Fprintf(out, "%[1]s now holds references, so start your programs through Tongs:\n"+
-			"  tongs run --env-file %[1]s -- npm test\n"+
-			"To put the values back: tongs secret import %[1]s --undo\n", word)
+		c.showHowToRun(ctx, out, folder, flags)
 	}
+	if flags.dryRun {
+		return nil
+	}
+	c.acceptOthers(ctx, folder, mayAsk)
 	if rewritten && commands == nil && !flags.noAsk {
-		commands = c.askForCommand(name)
+		commands = c.askForCommand(flags)
 	}
-	return c.allowWithFile(ctx, name, file, commands)
+	return c.allowInProject(ctx, folder, flags, commands, mayAsk)
 }
 
-func (c cli) showPlan(out io.Writer, name string, plan *envimport.Plan, dryRun bool) error {
-	t := screen.NewTable(out, "LINE", "SECRET", "REFERENCE", "STORED")
-	for _, s := range plan.Secrets {
-		state := "before"
-		if s.New && dryRun {
-			state = "not yet"
-		} else if s.New {
-			state = "now"
+// planImport asks for the loader if a secret's value depends on it.
+func (c cli) planImport(folder *envimport.Folder, o envimport.Overrides, mayAsk bool) (*envimport.Plan, error) {
+	for {
+		plan, err := folder.Plan(o)
+		if err == nil {
+			err = plan.Verify()
 		}
-		t.Row(fmt.Sprint(s.Line), s.Name, s.Ref.String(), state)
+		if _, open := errors.AsType[*envimport.Ambiguity](err); !open {
+			return plan, err
+		}
+		answer := ""
+		if mayAsk {
+			c.warn(err)
+			answer = ask(fmt.Sprintf("Which loader does the project use: %s? (Enter to stop):", join(dotenv.Loaders)))
+		}
+		var loader dotenv.Loader
+		if answer == "" || loader.UnmarshalText([]byte(answer)) != nil {
+			return nil, fmt.Errorf("%w; nothing was changed. Name the project's loader with --loader: %s", err, join(dotenv.Loaders))
+		}
+		folder.UseLoader(loader)
 	}
-	if len(plan.Secrets) > 0 {
+}
+
+func (c cli) storeImport(ctx context.Context, plan *envimport.Plan, dryRun bool) error {
+	if !dryRun {
+		if err := plan.Copy(ctx, c.Store); err != nil {
+			return err
+		}
+		return plan.Record(ctx)
+	}
+	entries, err := c.Store.Entries(ctx)
+	if err == nil {
+		_, err = plan.Name(entries)
+	}
+	return err
+}
+
+func (c cli) showPlan(out io.Writer, folder *envimport.Folder, plan *envimport.Plan, dryRun bool) error {
+	switch {
+	case folder.Loader == "":
+		fmt.Fprintf(out, "Project %s. No manifest names its loader; if you know it, add --loader.\n", folder.Project)
+	case folder.Manifest != "":
+		fmt.Fprintf(out, "Project %s, with the loader %s, going by %s. If that is wrong, add --loader.\n", folder.Project, folder.Loader, screen.Line(folder.Manifest))
+	default:
+		fmt.Fprintf(out, "Project %s, with the loader %s.\n", folder.Project, folder.Loader)
+	}
+	t := screen.NewTable(out, "FILE", "LINE", "SECRET", "REFERENCE", "STORED")
+	for _, file := range plan.Files {
+		for _, s := range file.Secrets {
+			state := "before"
+			if s.New && dryRun {
+				state = "not yet"
+			} else if s.New {
+				state = "now"
+			}
+			t.Row(file.Name, fmt.Sprint(s.Line), s.Name, s.Ref.String(), state)
+		}
+	}
+	if plan.Count() > 0 {
 		if err := t.Flush(); err != nil {
 			return err
 		}
 	}
-	if len(plan.Plain) > 0 {
-		fmt.Fprintf(out, "Left in plain text: %s. If one is a secret, add --secret NAME.\n", strings.Join(plan.Plain, ", "))
+	for _, file := range plan.Files {
+		name := screen.Line(file.Name)
+		if len(file.Plain) > 0 {
+			fmt.Fprintf(out, "Left in plain text: %s, in %s. If one is a secret, add --secret NAME.\n", screen.Line(strings.Join(file.Plain, ", ")), name)
+		}
+		for _, s := range file.Spared {
+			fmt.Fprintf(out, "%s: line %d: %s.\n", name, s.Line, screen.Line(s.Text))
+		}
+		for _, w := range file.Warnings {
+			c.warn(fmt.Errorf("warning: %s: line %d: %s", name, w.Line, w.Text))
+		}
 	}
-	for _, w := range plan.Warnings {
-		c.warn(fmt.Errorf("warning: %s: line %d: %s", name, w.Line, w.Text))
+	for _, name := range plan.Siblings {
+		c.warn(fmt.Errorf("warning: %s still holds secrets; move them with `tongs secret import %s --rewrite`",
+			name, screen.ShellWord(fromHere(folder.Place.Path(name)))))
 	}
 	return nil
 }
 
-func (c cli) undoImport(ctx context.Context, name string, file *envimport.File) error {
-	log, err := c.Audit()
+// fromHere shortens a path that lies in or below this folder.
+func fromHere(path string) string {
+	here, _ := filepath.Abs(".") // without it, the path stays whole
+	if rel, err := filepath.Rel(here, path); err == nil && filepath.IsLocal(rel) {
+		return rel
+	}
+	return path
+}
+
+func (c cli) showHowToRun(ctx context.Context, out io.Writer, folder *envimport.Folder, flags importFlags) {
+	how, note := "", ""
+	if mode, inFamily := project.ModeOf(filepath.Base(cmp.Or(flags.file, ".env"))); !inFamily {
+		how = " --env-file " + screen.ShellWord(flags.file)
+	} else if err := c.tryProject(ctx, folder, project.Request{Command: []string{"npm", "test"}}); needsMode(err) {
+		how, note = " --mode "+cmp.Or(mode, "test"), "The files differ by mode, so say which one applies.\n"
+	} else if err != nil {
+		c.warn(fmt.Errorf("warning: as things stand, `tongs run` would stop: %w", err))
+	}
+	fmt.Fprintf(out, "References now stand in place of the secrets, so start your programs through Tongs:\n  tongs run%s -- npm test\n%s"+
+		"To put the values back: %s\n", how, note, flags.command("--undo"))
+}
+
+func (c cli) undoImport(ctx context.Context, folder *envimport.Folder) error {
+	refs, err := folder.Imported(ctx, c.Store)
 	if err != nil {
 		return err
 	}
-	err = file.Undo(ctx, c.Resolvers(), log, func(refs []ref.Ref) error {
-		if !canAsk() {
-			return errors.New("--undo writes secrets in plain text, so only a person can run it, in their own terminal")
-		}
-		for _, r := range refs {
-			fmt.Fprintln(os.Stderr, " ", r)
-		}
-		if !confirm(fmt.Sprintf("Write these secrets into %s in plain text, where an agent can read them?", screen.ShellWord(name))) {
-			return errors.New("nothing was undone")
-		}
-		return nil
-	})
-	if err != nil {
-		return fmt.Errorf("%s: %w", name, err)
+	var paths []string
+	for _, file := range folder.Files {
+		paths = append(paths, folder.Place.Path(file.Name))
 	}
-	fmt.Fprintf(os.Stderr, "%s holds the values again. The store keeps its copies until you `tongs secret rm` them.\n", screen.ShellWord(name))
-	return nil
+	err = c.withConsent(consent{
+		tool: "import_undo", target: strings.Join(paths, " "), refs: refs,
+		reason:   "--undo writes secrets in plain text",
+		question: "Write these secrets into their files in plain text, where an agent can read them?",
+		declined: "nothing was undone",
+	}, func() error { return folder.Undo(ctx, c.Store, refs) })
+	if err == nil {
+		fmt.Fprintln(os.Stderr, "The values are back. The store keeps its copies until you `tongs secret rm` them.")
+	}
+	return err
 }

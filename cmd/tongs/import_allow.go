@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,7 +13,9 @@ import (
 
 	"github.com/tongs/tongs/internal/config"
 	"github.com/tongs/tongs/internal/envimport"
+	"github.com/tongs/tongs/internal/project"
 	"github.com/tongs/tongs/internal/screen"
+	"github.com/tongs/tongs/ref"
 	"github.com/tongs/tongs/runner"
 )
 
@@ -38,12 +41,12 @@ func parseCommandLine(text string) (commandLine, error) {
 }
 
 // askForCommand allows nothing unless a person names it.
-func (c cli) askForCommand(name string) []commandLine {
+func (c cli) askForCommand(flags importFlags) []commandLine {
 	if !canAsk() {
-		fmt.Fprintf(os.Stderr, "To let an agent run a command with it: tongs secret import %s --allow 'npm test'\n", screen.ShellWord(name))
+		fmt.Fprintf(os.Stderr, "To let an agent run a command with them: %s\n", flags.command("--allow 'npm test'"))
 		return nil
 	}
-	fmt.Fprintln(os.Stderr, "\nAn agent can run a command with this file too. Its output is masked, but it holds the real values,\n"+
+	fmt.Fprintln(os.Stderr, "\nAn agent can run a command with these secrets too. Its output is masked, but it holds the real values,\n"+
 		"and so does any code that it runs, which the agent may have written.")
 	for {
 		answer := ask("Command to allow, such as npm test (Enter for none):")
@@ -61,73 +64,97 @@ func (c cli) askForCommand(name string) []commandLine {
 	}
 }
 
-// allowWithFile lets exec run each of lines with the file's secrets.
-func (c cli) allowWithFile(ctx context.Context, name string, file *envimport.File, lines []commandLine) error {
-	for i, line := range lines {
-		if slices.ContainsFunc(lines[:i], func(l commandLine) bool { return l.path == line.path }) {
-			continue
-		}
-		entry := runner.Command{Secrets: file.Scope(), Description: "Set env_file to " + filepath.Base(name) + " of " + file.Project()}
-		for _, l := range lines {
-			if l.path == line.path {
-				entry.Allow = append(entry.Allow, l.lead)
+// allowInProject lets exec run each of lines in the project, as `tongs run` would.
+func (c cli) allowInProject(ctx context.Context, folder *envimport.Folder, flags importFlags, lines []commandLine, mayAsk bool) error {
+	for _, line := range lines {
+		grant := runner.ProjectGrant{Name: folder.Project, Allow: line.lead, Mode: flags.mode}
+		if name := filepath.Base(flags.file); flags.file != "" {
+			if mode, inFamily := project.ModeOf(name); !inFamily {
+				grant.Mode, grant.File = "", name
+			} else if grant.Mode == "" {
+				grant.Mode = mode
 			}
 		}
-		if slices.Contains(entry.Allow, "") {
-			entry.Allow = nil
+		problem := c.tryGrant(ctx, folder, line, grant)
+		if needsMode(problem) && mayAsk {
+			grant.Mode = c.askForMode(folder, line)
+			problem = c.tryGrant(ctx, folder, line, grant)
 		}
-		command, err := c.addForProject(ctx, line, file.Project(), entry)
+		command, err := c.addGrant(ctx, folder.Place, line, grant)
 		if err != nil {
 			return err
 		}
-		arguments := "any arguments"
-		if entry.Allow != nil {
-			arguments = fmt.Sprintf("arguments that start with %q", entry.Allow)
-		}
-		fmt.Fprintf(os.Stderr, "An agent can now exec %s, with %s, and env_file %s.\n", screen.Line(command), arguments, screen.ShellWord(name))
-		if err := c.tryExec(name, runner.ExecRequest{Command: command, Args: strings.Fields(line.lead)}); err != nil {
-			c.warn(fmt.Errorf("warning: as things stand, that call would fail: %w", err))
+		fmt.Fprintf(os.Stderr, "An agent can now exec %s, with %s.\n", screen.Line(command), screen.Line(describeGrant(grant)))
+		if problem = cmp.Or(problem, c.tryExec(folder.Place.Dir, runner.ExecRequest{Command: command, Args: strings.Fields(line.lead)})); problem != nil {
+			c.warn(fmt.Errorf("warning: as things stand, that call would fail: %w", problem))
 		}
 	}
 	return nil
 }
 
-// addForProject never widens a command that is there, which would give what it
-// allows this project's secrets. It takes the next free name, such as npm-shop.
-func (c cli) addForProject(ctx context.Context, line commandLine, project string, entry runner.Command) (string, error) {
+func describeGrant(g runner.ProjectGrant) string {
+	text := "any arguments"
+	if g.Allow != "" {
+		text = fmt.Sprintf("arguments that start with %q", g.Allow)
+	}
+	if text += " in the project " + g.Name; g.Mode != "" {
+		text += ", in the mode " + g.Mode
+	} else if g.File != "" {
+		text += ", with " + g.File
+	}
+	return text
+}
+
+func (c cli) tryGrant(ctx context.Context, folder *envimport.Folder, line commandLine, g runner.ProjectGrant) error {
+	return c.tryProject(ctx, folder, project.Request{
+		Command: append([]string{line.path}, strings.Fields(line.lead)...), Mode: g.Mode, Agent: &project.Agent{Granted: true, Only: g.File},
+	})
+}
+
+func (c cli) askForMode(folder *envimport.Folder, line commandLine) string {
+	for {
+		mode := ask(screen.Line(fmt.Sprintf("The files differ by mode. In which does %s run, such as test or development? (Enter for none):", line.program+" "+line.lead)))
+		err := project.CheckMode(mode, folder.Place.Names())
+		if err == nil {
+			return mode
+		}
+		c.warn(err)
+	}
+}
+
+// addGrant extends the command that is named after the program. It passes over one that has
+// secrets or services of its own, which the project's code would get, for a name such as npm-shop.
+func (c cli) addGrant(ctx context.Context, place *project.Place, line commandLine, grant runner.ProjectGrant) (string, error) {
 	f, err := config.Load(c.ConfigPath())
 	if err != nil {
 		return "", err
 	}
 	base := filepath.Base(line.program)
 	for n, name := 1, base; ; n++ {
-		if name != line.program {
-			entry.Path = line.path
-		}
 		old, taken := f.Commands[name]
-		if !taken {
-			return name, add(ctx, c, "command", name, entry)
+		path, _ := exec.LookPath(cmp.Or(old.Path, name)) // one that is missing is another
+		if !taken || path == line.path && old.Services == nil && old.Inherit == nil && !slices.ContainsFunc(old.Secrets, func(p ref.Pattern) bool { return !place.Owns(p) }) {
+			if path = line.path; name == line.program {
+				path = ""
+			}
+			return name, config.Grant(ctx, c.ConfigPath(), name, path, grant)
 		}
-		if old.Path == entry.Path && slices.Equal(old.Allow, entry.Allow) && join(old.Secrets) == join(entry.Secrets) {
-			return name, nil
-		}
-		if name = base + "-" + project; n > 1 {
+		if name = base + "-" + grant.Name; n > 1 {
 			name += fmt.Sprint("-", n)
 		}
 	}
 }
 
-// tryExec checks a call with the file as a server in its folder would, and runs nothing.
-func (c cli) tryExec(file string, req runner.ExecRequest) error {
+// tryExec checks a call as a server in dir would, and runs nothing.
+func (c cli) tryExec(dir string, req runner.ExecRequest) error {
 	text, err := config.Read(c.ConfigPath())
 	if err != nil {
 		return err
 	}
-	parts, err := c.Assemble(text, filepath.Dir(file))
+	parts, err := c.Assemble(text, dir)
 	if err != nil {
 		return err
 	}
-	req.EnvFile = filepath.Base(file)
 	_, err = parts.Runner.PlanExec(req)
 	return err
 }

@@ -31,8 +31,8 @@ func TestImportOffersACommand(t *testing.T) {
 		answers []string
 		allowed string
 	}{
-		"named":     {[]string{"show @TOKEN\r"}, `show +local://.*/\.env/\* +- +@TOKEN\n`},
-		"corrected": {[]string{"yes\r", "show | show\r", "show\r"}, `\nshow .* any\n$`},
+		"named":     {[]string{"show @TOKEN\r"}, `show +- +- +@TOKEN in \w+\n`},
+		"corrected": {[]string{"yes\r", "show | show\r", "show\r"}, `\nshow .* any in \w+\n$`},
 		"Enter":     {[]string{"\r"}, noCommands},
 		"no":        {[]string{"No\r"}, noCommands},
 		"Ctrl-D":    {[]string{"\x04"}, noCommands},
@@ -71,4 +71,70 @@ func TestUndoAtATerminal(t *testing.T) {
 			u.shows(`import_undo +`+tc.outcome, "audit")
 		})
 	}
+}
+
+func (u user) write(name, text string) {
+	u.check(os.MkdirAll(filepath.Dir(filepath.Join(u.dir, name)), 0o700))
+	u.check(os.WriteFile(filepath.Join(u.dir, name), []byte(text), 0o600))
+}
+
+// answer waits for each question in turn, and types what follows it.
+func (p *process) answer(dialogue ...string) *process {
+	for i := 0; i < len(dialogue); i += 2 {
+		p.expect(dialogue[i])
+		p.send(dialogue[i+1] + "\r")
+	}
+	return p
+}
+
+func TestImportAsksWhatItCannotKnow(t *testing.T) {
+	u := newUser(t)
+	u.write(".env", "TOKEN="+key+"$$b\n")
+	u.write(".env.test", "TOKEN="+other+"\n")
+	u.atTerminal("secret", "import", "--rewrite").answer("(Enter to stop): ", "Compose", "Command to allow", "show", "In which does show", "tset", "there are", "test").exits(0)
+	u.shows(`any in \w+ \(test\)`, "command", "list")
+	u.tongs("", "run", "--mode", "development", "--", "sh", "-c", `test "${TOKEN#*\$}" = b`)
+}
+
+func TestRunAsksBeforeAFileGetsAnotherSecret(t *testing.T) {
+	u := newUser(t)
+	u.tongs(key, "secret", "set", "github")
+	u.write(".env", "TOKEN={{local://github}}\n")
+	run := []string{"run", "--", "sh", "-c", `echo "has $TOKEN"; read word; echo "read $word"`}
+	u.atTerminal(run...).answer("line 1: TOKEN = local://github", "n").exits(1)
+
+	p := u.atTerminal(run...).answer("[y/N] ", "y", "has [hidden:local://github]", "mine")
+	p.expect("read mine") // the question has left the keyboard to the command
+	p.exits(0)
+	u.shows(`TOKEN=\[hidden:local://github`, "run", "--", "show", "@TOKEN")
+	u.shows(`(?s)accept +refused.*accept +ok +\S+ +local://github`, "audit")
+}
+
+func TestACopyOfAProjectNeedsAPersonsWord(t *testing.T) {
+	u := newUser(t)
+	u.write("old/.env", "TOKEN="+key+"\n")
+	u.tongs("", "secret", "import", "old/.env", "--rewrite")
+	u.check(os.Rename(filepath.Join(u.dir, "old", ".env"), filepath.Join(u.dir, ".env")))
+	u.atTerminal("run", "--", "show").answer("Is this folder a copy", "").exits(1)
+	u.atTerminal("run", "--", "show").answer("Is this folder a copy", "y").exits(0)
+	u.shows(`TOKEN=\[hidden:local://old/`, "run", "--", "show", "@TOKEN")
+}
+
+func TestFillAsksForEachMissingValue(t *testing.T) {
+	u := newUser(t)
+	u.write(".env", "A={{local://shop/.env/A}}\nB={{local://shop/.env/B}}\nURL=db://app:{{local://shop/.env/URL}}@${HOST}\n")
+	p := u.atTerminal("secret", "fill").answer("A in .env, or Enter to skip it (hidden): ", key, "B in .env", "", "The secret part of URL", other)
+	p.expect("line 2: B is still missing")
+	p.exits(0)
+	u.shows(`^shop/.env/A\nshop/.env/URL\n$`, "secret", "list")
+}
+
+func TestReveal(t *testing.T) {
+	u := newUser(t)
+	u.tongs("first\x1b[2J line\nsecond line\n", "secret", "set", "note")
+	u.atTerminal("secret", "reveal", "note").answer("[y/N] ", "").exits(1)
+	p := u.atTerminal("secret", "reveal", "note").answer("[y/N] ", "y")
+	p.expect(`first\x1b[2J line` + "\r\nsecond line")
+	p.exits(0)
+	u.shows(`(?s)reveal +refused.*reveal +ok +\S+ +local://note`, "audit")
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"strings"
-	"sync"
 	"time"
 	"unicode/utf8"
 
@@ -28,23 +27,28 @@ const (
 
 var errInterrupted = exit{code: 130}
 
-// keyboard is the one reader of the terminal. A read cannot be cancelled, so with
-// two, the first prompt's would take the answer to the second.
-var keyboard = sync.OnceValue(func() <-chan []byte {
-	keys := make(chan []byte)
-	go func() {
-		defer close(keys)
-		for {
+// keyboard is the one reader of the terminal. A read cannot be cancelled, so one that a prompt
+// has left waiting serves the next. None starts unasked, or it would take a command's input.
+var keyboard terminalReader
+
+type terminalReader struct{ pending chan []byte }
+
+// keys returns the channel of the next read, which gives nothing at the end of input.
+// Once it has, call taken.
+func (r *terminalReader) keys() <-chan []byte {
+	if r.pending == nil {
+		read := make(chan []byte, 1)
+		go func() {
 			chunk := make([]byte, 4096)
-			n, err := os.Stdin.Read(chunk)
-			if err != nil {
-				return
-			}
-			keys <- chunk[:n]
-		}
-	}()
-	return keys
-})
+			n, _ := os.Stdin.Read(chunk) // any error ends the input
+			read <- chunk[:n]
+		}()
+		r.pending = read
+	}
+	return r.pending
+}
+
+func (r *terminalReader) taken() { r.pending = nil }
 
 // canAsk reports whether a person can see a question and answer it.
 func canAsk() bool { return isTerminal(os.Stdin) && isTerminal(os.Stderr) }
@@ -53,13 +57,16 @@ func canAsk() bool { return isTerminal(os.Stdin) && isTerminal(os.Stderr) }
 func ask(question string) string {
 	fmt.Fprint(os.Stderr, question, " ")
 	var line []byte
-	for chunk := range keyboard() {
+	for {
+		chunk := <-keyboard.keys()
+		if keyboard.taken(); len(chunk) == 0 {
+			fmt.Fprintln(os.Stderr)
+			return ""
+		}
 		if line = append(line, chunk...); bytes.ContainsAny(chunk, "\r\n") {
 			return strings.TrimSpace(string(line))
 		}
 	}
-	fmt.Fprintln(os.Stderr)
-	return ""
 }
 
 // confirm takes anything but a yes for a no.
@@ -87,8 +94,8 @@ func promptSecret(ctx context.Context, prompt string) (resolver.Secret, error) {
 	var silence <-chan time.Time
 	for {
 		select {
-		case chunk, open := <-keyboard():
-			if !open || bytes.IndexByte(chunk, ctrlC) >= 0 {
+		case chunk := <-keyboard.keys():
+			if keyboard.taken(); len(chunk) == 0 || bytes.IndexByte(chunk, ctrlC) >= 0 {
 				return resolver.Secret{}, errInterrupted
 			}
 			if line.edit(chunk); line.entered {

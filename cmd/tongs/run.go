@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"math"
@@ -13,6 +14,7 @@ import (
 	"github.com/tongs/tongs/firewall/gate"
 	"github.com/tongs/tongs/internal/app"
 	"github.com/tongs/tongs/internal/config"
+	"github.com/tongs/tongs/internal/project"
 	"github.com/tongs/tongs/mcpserver"
 	"github.com/tongs/tongs/ref"
 	"github.com/tongs/tongs/runner"
@@ -24,9 +26,13 @@ func (c cli) run() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run [flags] -- COMMAND [ARG]...",
 		Short: "Run a command of your own with secrets, and mask its output",
-		Example: `  tongs run -e 'GH_TOKEN={{local://github}}' -- gh pr list
+		Long: "Run a command of your own with secrets, and mask its output. With no --env-file, -e, --credential, --service or --sandbox, " +
+			"or with --mode, it gets the secrets of the project's .env files.",
+		Example: `  tongs run -- npm test
+  tongs run --mode test -- npm test
+  tongs run --raw -- pg_dump > backup.sql
+  tongs run -e 'GH_TOKEN={{local://github}}' -- gh pr list
   tongs run --service github -- git push
-  tongs run --env-file .env -- npm test
   tongs run --credential aws://readonly -- aws s3 ls`,
 		Args: arguments(1, math.MaxInt),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -38,6 +44,7 @@ func (c cli) run() *cobra.Command {
 				}
 				job.Env[name] = value
 			}
+			job.Project = job.Mode != "" || len(variables)+len(credentials)+len(job.EnvFiles)+len(job.Services) == 0 && !job.Sandbox
 			text, err := config.Read(c.ConfigPath())
 			if err != nil {
 				return err
@@ -66,8 +73,8 @@ func (c cli) run() *cobra.Command {
 				return err
 			}
 			surviveBrokenPipes()
-			code, err := mcpserver.Attend(cmd.Context(), parts, session, job)
-			if err != nil {
+			code, err := c.attend(cmd.Context(), parts, session, job)
+			if err != nil && code <= 0 {
 				code = startFailureCode(job.Command)
 			}
 			return exit{code, err}
@@ -78,8 +85,34 @@ func (c cli) run() *cobra.Command {
 	cmd.Flags().StringArrayVar(&job.EnvFiles, "env-file", nil, "set the variables of a dotenv `file`, which may hold references")
 	cmd.Flags().StringArrayVar(&credentials, "credential", nil, "set the conventional variables of a `reference`, such as aws://readonly")
 	cmd.Flags().StringArrayVar(&job.Services, "service", nil, "let it use a `service` through a proxy, with stand-ins for the secret")
+	cmd.Flags().StringVar(&job.Mode, "mode", "", "use the project's files for this `mode`, such as test")
+	cmd.Flags().BoolVar(&job.Raw, "raw", false, "pass standard output on byte for byte, secrets included, unless it is a terminal")
+	cmd.MarkFlagsMutuallyExclusive("mode", "env-file")
 	sandboxFlags(cmd, &job.Confinement)
 	return cmd
+}
+
+// attend asks a person about references that are not accepted yet, and then tries again.
+func (c cli) attend(ctx context.Context, parts mcpserver.Config, session *gate.Session, job runner.Job) (int, error) {
+	for {
+		code, err := mcpserver.Attend(ctx, parts, session, job)
+		if !errors.Is(err, project.ErrUnaccepted) || !canAsk() {
+			return code, err
+		}
+		// The runner's error is masked, and so tells no more than its kind.
+		req := project.Request{Command: append([]string{job.Command}, job.Args...), Files: job.EnvFiles, Mode: job.Mode, Environ: os.Environ()}
+		if req.Dir, _ = os.Getwd(); req.Dir == "" {
+			return code, err
+		}
+		_, planErr := c.Projects().Plan(req)
+		u, ok := errors.AsType[*project.Unaccepted](planErr)
+		if !ok {
+			return code, err
+		}
+		if err := c.acceptForRun(ctx, u); err != nil {
+			return code, err
+		}
+	}
 }
 
 // startFailureCode is what a shell gives for a command that it cannot run, and else 1.

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/tongs/tongs/internal/envimport"
 	"github.com/tongs/tongs/internal/textfile"
 	"github.com/tongs/tongs/mask"
 	"github.com/tongs/tongs/ref"
@@ -19,16 +20,10 @@ import (
 )
 
 func (c cli) secret() *cobra.Command {
-	names := completeWith(func(cmd *cobra.Command) []string {
-		names, _ := c.secretNames(cmd.Context()) // a shell has nowhere to show the error
-		return names
-	})
 	return group("secret", "Keep secrets in the embedded store",
-		&cobra.Command{
-			Use: "set NAME", Short: "Store a secret, from a hidden prompt or standard input",
-			Args: arguments(1, 1), ValidArgsFunction: names, RunE: c.setSecret,
-		},
+		c.onSecret("set NAME", "Store a secret, or replace a project variable's, from a hidden prompt or standard input", 1, c.setSecret),
 		c.importSecrets(),
+		c.fillSecrets(),
 		&cobra.Command{
 			Use: "list", Short: "List the names of the secrets", Args: arguments(0, 0),
 			RunE: func(cmd *cobra.Command, _ []string) error {
@@ -39,17 +34,18 @@ func (c cli) secret() *cobra.Command {
 				return err
 			},
 		},
-		&cobra.Command{
-			Use: "rm NAME", Short: "Remove a secret", Args: arguments(1, 1), ValidArgsFunction: names,
-			RunE: func(cmd *cobra.Command, args []string) error {
-				r, err := localRef(args[0])
-				if err != nil {
-					return err
-				}
-				return c.Resolvers().Delete(cmd.Context(), r)
-			},
-		},
+		c.onSecret("mv NAME NEW", "Rename a secret, in the configuration and in projects' files too", 2, c.moveSecret),
+		c.onSecret("reveal NAME", "Show a secret to a person at a terminal", 1, c.revealSecret),
+		c.removeSecret(),
 	)
+}
+
+func (c cli) stored(ctx context.Context, r ref.Ref) (resolver.Secret, error) {
+	credential, err := c.Resolvers().Resolve(ctx, r)
+	if err != nil {
+		return resolver.Secret{}, err
+	}
+	return credential.Field(r.Field())
 }
 
 func localRef(name string) (ref.Ref, error) {
@@ -78,12 +74,8 @@ func (c cli) secretNames(ctx context.Context) (names []string, err error) {
 	return names, err
 }
 
-func (c cli) setSecret(cmd *cobra.Command, args []string) error {
-	r, err := localRef(args[0])
-	if err != nil {
-		return err
-	}
-	if strings.Contains(args[0], "=") { // names are shown to agents
+func (c cli) setSecret(cmd *cobra.Command, r ref.Ref, _ []string) error {
+	if strings.Contains(r.String(), "=") { // names are shown to agents
 		return errors.New("give the name alone, not NAME=VALUE; the value comes from a hidden prompt or standard input")
 	}
 	// Nobody should type a secret only to hear that the store does not open.
@@ -94,37 +86,48 @@ func (c cli) setSecret(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	return c.store(cmd.Context(), c.Resolvers(), r, secret)
+	if err := c.store(cmd.Context(), c.Resolvers(), r, secret); err != nil {
+		return err
+	}
+	if file := envimport.PlainIn(c.Projects(), ".", r.Path()); file != "" {
+		c.warn(fmt.Errorf("warning: %s sets %s without it, so the project's programs do not get it; write %[2]s={{%s}} there", file, r.Path(), r))
+	}
+	return envimport.Forget(cmd.Context(), c.Projects(), r, false)
 }
 
 func (c cli) store(ctx context.Context, resolvers resolver.Mux, r ref.Ref, secret resolver.Secret) error {
-	weakness := c.Sanitizer.Learn(r.String(), secret.Reveal())
+	_ = c.Sanitizer.Learn(r.String(), secret.Reveal()) // before an error can quote it; a weak one is reported below
 	if err := resolvers.Store(ctx, r, secret); err != nil {
 		return err
 	}
+	c.reportStored(r, secret)
+	return nil
+}
+
+func (c cli) reportStored(r ref.Ref, secret resolver.Secret) {
 	fmt.Fprintf(os.Stderr, "Stored %s.\n", r)
-	if errors.Is(weakness, mask.ErrTooShort) {
+	if weakness := c.Sanitizer.Learn(r.String(), secret.Reveal()); errors.Is(weakness, mask.ErrTooShort) {
 		c.warn(fmt.Errorf("warning: %s is %w, so output will show it", r, weakness))
 	}
 	value := secret.Reveal()
 	if core := strings.TrimSpace(value); core != value && !strings.Contains(core, "\n") {
 		c.warn(fmt.Errorf("warning: %s starts or ends with a space or a blank line, which was stored too", r))
 	}
-	return nil
 }
 
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
 
-// readSecret asks at the terminal, or reads standard input less one final newline.
+// readSecret asks at the terminal, or reads standard input. One line loses its line break.
+// Several keep their last, without which OpenSSH refuses a key.
 func readSecret(ctx context.Context, prompt string) (resolver.Secret, error) {
 	if isTerminal(os.Stdin) {
 		return promptSecret(ctx, prompt)
 	}
 	// One byte more than the limit and a CRLF shows what is too large.
 	data, err := io.ReadAll(io.LimitReader(textfile.NewReader(os.Stdin), resolver.MaxSecretSize+3))
-	value, cut := strings.CutSuffix(string(data), "\n")
-	if cut {
-		value = strings.TrimSuffix(value, "\r")
+	value := string(data)
+	if line, cut := strings.CutSuffix(value, "\n"); cut && !strings.Contains(strings.TrimSpace(line), "\n") {
+		value = strings.TrimSuffix(line, "\r")
 	}
 	if len(value) > resolver.MaxSecretSize {
 		return resolver.Secret{}, fmt.Errorf("the value is larger than %d MiB", resolver.MaxSecretSize>>20)

@@ -16,6 +16,7 @@ import (
 
 	"github.com/tongs/tongs/audit"
 	"github.com/tongs/tongs/internal/config"
+	"github.com/tongs/tongs/internal/project"
 	"github.com/tongs/tongs/internal/screen"
 	"github.com/tongs/tongs/internal/teach"
 	"github.com/tongs/tongs/lease"
@@ -89,6 +90,9 @@ func (a *App) ConfigPath() string { return filepath.Join(a.Home, "config.toml") 
 
 // AuditDir returns the folder of the audit log.
 func (a *App) AuditDir() string { return filepath.Join(a.Home, "audit") }
+
+// Projects returns the records of imported projects.
+func (a *App) Projects() project.Records { return project.Records(filepath.Join(a.Home, "projects")) }
 
 // Warn writes one masked line to standard error.
 func (a *App) Warn(text string) {

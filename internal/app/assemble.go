@@ -91,6 +91,7 @@ func (a *App) runnerConfig(f *config.File, workspace string) (runner.Config, err
 // build changes nothing in a, and so may be called concurrently.
 func (a *App) build(f *config.File, cfg runner.Config, c common) (mcpserver.Config, error) {
 	cfg.SigV4, cfg.Store, cfg.Locks = sigv4.Sign, c.resolvers, filepath.Join(a.Home, "locks")
+	cfg.Projects = string(a.Projects())
 	cfg.Proxy = proxy.Proxy{Upstream: http.ProxyFromEnvironment}
 	r, err := runner.New(c.leases, c.using, c.sink, cfg)
 	if err != nil {

@@ -14,6 +14,7 @@ import (
 	"github.com/tongs/tongs/lease"
 	"github.com/tongs/tongs/mcpserver"
 	"github.com/tongs/tongs/ref"
+	"github.com/tongs/tongs/resolver/plugin"
 	"github.com/tongs/tongs/runner"
 	"github.com/tongs/tongs/runner/db"
 	"github.com/tongs/tongs/runner/service"
@@ -156,6 +157,35 @@ func (f *File) Runner() (cfg runner.Config, err error) {
 		MaxRunning:     int(f.Exec.MaxRunning),
 	}
 	return cfg, nil
+}
+
+// Users returns the single references that each entry names, under such names as "service github".
+func (f *File) Users() map[string][]ref.Ref {
+	users := map[string][]ref.Ref{}
+	for name, s := range f.Services {
+		built, _ := s.Build() // Runner reports a mistake
+		users["service "+name] = built.Refs()
+	}
+	for name, d := range f.Databases {
+		users["database "+name] = d.Refs()
+	}
+	for name, r := range f.Resolvers {
+		users["resolver "+name], _ = plugin.References(r.Settings) // they have been checked
+	}
+	for table, r := range map[string]ref.Ref{"[gate]": f.Gate.Secret, "[state]": f.State.Password} {
+		if !r.IsZero() {
+			users[table] = []ref.Ref{r}
+		}
+	}
+	for name, c := range f.Commands {
+		for _, pattern := range c.Secrets {
+			if r, exact := pattern.Exact(); exact {
+				users["command "+name] = append(users["command "+name], r)
+			}
+		}
+	}
+	maps.DeleteFunc(users, func(_ string, refs []ref.Ref) bool { return len(refs) == 0 })
+	return users
 }
 
 // CheckDatabases names the line of the first database that is not valid.

@@ -96,36 +96,11 @@ func (e *exam) signsInOnce(name string) bool {
 	return slices.ContainsFunc(refs, func(r ref.Ref) bool { return e.signsInOnce(r.Scheme()) })
 }
 
-// users maps each entry, such as "service github", to the references that it names.
-func (e *exam) users() map[string][]ref.Ref {
-	users := map[string][]ref.Ref{}
-	cfg, _ := e.file.Runner() // it has been checked
-	for name, s := range cfg.Services {
-		users["service "+name] = s.Refs()
-	}
-	for name, d := range e.file.Databases {
-		users["database "+name] = d.Refs()
-	}
-	for table, r := range map[string]ref.Ref{"[gate]": e.file.Gate.Secret, "[state]": e.file.State.Password} {
-		if !r.IsZero() {
-			users[table] = []ref.Ref{r}
-		}
-	}
-	for name, c := range cfg.Commands {
-		for _, pattern := range c.Secrets {
-			if r, exact := pattern.Exact(); exact {
-				users["command "+name] = append(users["command "+name], r)
-			}
-		}
-	}
-	return users
-}
-
 func (e *exam) references(ctx context.Context) (found []Finding) {
 	if e.resolvers == nil {
 		return needsConfiguration
 	}
-	users := e.users()
+	users := e.file.Users()
 	for _, user := range slices.Sorted(maps.Keys(users)) {
 		found = append(found, e.missing(ctx, user, users[user])...)
 	}

@@ -3,14 +3,11 @@ package doctor
 import (
 	"context"
 	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/tongs/tongs/internal/clients"
 	"github.com/tongs/tongs/internal/envimport"
+	"github.com/tongs/tongs/internal/project"
 	"github.com/tongs/tongs/internal/screen"
 )
 
@@ -28,45 +25,46 @@ func (e *exam) clients(context.Context) (found []Finding) {
 	return orElse(found, skipped("none is set up for this folder; `tongs init` takes "+strings.Join(clients.Names(), ", ")))
 }
 
-// samples end the names of dotenv files that hold made-up values.
-var samples = []string{".example", ".sample", ".template", ".dist"}
-
 // workspace looks at the dotenv files at the top. None is a problem, as Tongs works without them.
 func (e *exam) workspace(ctx context.Context) (found []Finding) {
-	top := os.DirFS(e.place.Workspace)
-	names, _ := fs.Glob(top, ".env.*") // the pattern is valid
-	for _, name := range append([]string{".env"}, names...) {
-		if info, err := fs.Stat(top, name); err == nil && info.Mode().IsRegular() && !slices.Contains(samples, filepath.Ext(name)) {
-			found = append(found, e.dotenv(ctx, name)...)
-		}
+	for _, name := range project.Siblings(e.place.Workspace) {
+		found = append(found, e.dotenv(ctx, name)...)
 	}
 	return orElse(found, skipped("there is no .env here; `tongs scan` looks for secrets in every file"))
 }
 
 func (e *exam) dotenv(ctx context.Context, name string) []Finding {
 	var plan *envimport.Plan
-	file, err := envimport.Open(filepath.Join(e.place.Workspace, name))
+	folder, err := envimport.Open(e.Projects(), e.place.Workspace, name)
 	if err == nil {
-		plan, err = file.Plan(envimport.Overrides{})
+		plan, err = folder.Plan(envimport.Overrides{})
 	}
 	if err != nil {
 		return []Finding{warning(err.Error(), "edit "+name+", or Tongs can neither import nor load it")}
 	}
 	var found []Finding
-	if n := len(plan.Secrets); n > 0 {
+	file := plan.Files[0]
+	if n := len(file.Secrets); n > 0 {
 		found = append(found, warning(fmt.Sprintf("%s holds secrets in plain text: %d", name, n), "tongs secret import "+screen.ShellWord(name)+" --rewrite"))
 	}
-	if len(plan.Leftovers) > 0 {
-		found = append(found, warning(fmt.Sprintf("%s has what looks like a secret on line %d, where an import would leave it", name, plan.Leftovers[0]),
+	if len(file.Leftovers) > 0 {
+		found = append(found, warning(fmt.Sprintf("%s has what looks like a secret on line %d, where an import would leave it", name, file.Leftovers[0]),
 			"delete it, or import its variable with --secret; `tongs secret import "+screen.ShellWord(name)+" --dry-run` lists each such line"))
 	}
+	var missing []Finding
 	if e.resolvers != nil {
-		for _, f := range e.missing(ctx, name, plan.Refs) {
-			if f.Status == Problem {
-				f.Status = Warning
-			}
-			found = append(found, f)
+		missing = e.missing(ctx, name, file.Refs)
+	}
+	for _, f := range missing {
+		if f.Status == Problem {
+			f.Status = Warning
 		}
+		found = append(found, f)
+	}
+	if unaccepted := folder.Unaccepted(); unaccepted != nil {
+		use := unaccepted[0].Uses[0]
+		found = append(found, warning(fmt.Sprintf("%s asks for %s on line %d, which no import has stored for it", name, use.Ref, use.Entry.Line),
+			"`tongs secret fill` stores a teammate's secrets, and `tongs secret import` at a terminal asks about any other"))
 	}
 	return orElse(found, ok("%s has nothing that looks like a secret", name))
 }

@@ -1,9 +1,10 @@
-// Package dotenv reads and edits .env files.
+// Package dotenv reads .env files as the loaders in common use do, and edits them.
 //
-// A line is NAME=value, optionally after "export". A # begins a comment at the
-// start of a line, after a space, or after a closing quote. A value in single
-// quotes, double quotes or backticks may span lines, and only double quotes have
-// escapes. Nothing is expanded: a $ is text, as passwords are full of them.
+// There is no one format. Loaders differ over comments, quotes, escapes, $ and the order
+// of files, so the same line can give two programs two passwords. A [Dialect] is one way
+// to read, in three steps: its syntax cuts a [File] into entries, it decodes each entry's
+// escapes, and it expands variables across the files. A [Loader] names the dialects of a
+// library's versions. Tests hold each against the real library.
 package dotenv
 
 import (
@@ -11,50 +12,26 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
-	"strconv"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/tongs/tongs/internal/textfile"
-	"github.com/tongs/tongs/mask/detect"
 )
 
 const maxSize = 4 << 20
 
-// An Entry is one assignment.
-type Entry struct {
-	Name, Value string
-	// Line is where the assignment starts, counted from 1.
-	Line int
+// A File is a file's text, with all that it takes to write it again as it was saved.
+// It is not safe for concurrent use.
+type File struct {
+	// Text is UTF-8, with the line endings as saved.
+	Text string
+
+	raw     []byte
+	scanned map[*syntax]scanned
 }
 
-// LooksSecret tells a secret from a plain setting, as the file firewall does.
-func (e Entry) LooksSecret() bool {
-	line := e.Name + "=" + strconv.Quote(e.Value)
-	return len(detect.Default().FindInFile(detect.File{Path: ".env", Wary: true}, []byte(line))) > 0
-}
-
-var (
-	validName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_.-]*$`)
-	newlines  = strings.NewReplacer("\r\n", "\n", "\r", "\n")
-	// A backslash before any other character is text.
-	escapes = strings.NewReplacer(`\n`, "\n", `\r`, "\r", `\t`, "\t", `\"`, `"`, `\\`, `\`, `\$`, `$`)
-)
-
-// Parse returns every assignment in order, repeated names too. An error names the
-// line and quotes nothing from it: in a broken file, any word may be a secret.
-func Parse(r io.Reader) ([]Entry, error) {
-	d, err := Read(r)
-	if err != nil {
-		return nil, err
-	}
-	return d.Entries, nil
-}
-
-// Read is [Parse] for a file that is to be edited.
-func Read(r io.Reader) (*Document, error) {
+// Read decodes a file. No error of this package quotes one: in a broken file, any word
+// may be a secret.
+func Read(r io.Reader) (*File, error) {
 	raw, err := io.ReadAll(io.LimitReader(r, maxSize+1))
 	if err != nil {
 		return nil, err
@@ -66,113 +43,55 @@ func Read(r io.Reader) (*Document, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &Document{raw: raw, decoded: string(decoded), text: newlines.Replace(string(decoded))}
-	if before, _, found := strings.Cut(d.text, "\x00"); found {
-		return nil, fmt.Errorf("line %d: a NUL byte, so the file is binary or UTF-16 without a byte order mark: save it as UTF-8",
-			1+strings.Count(before, "\n"))
+	f := &File{Text: string(decoded), raw: raw}
+	if before, _, found := strings.Cut(f.Text, "\x00"); found {
+		return nil, fmt.Errorf("line %d: a NUL byte, so the file is binary or UTF-16 without a byte order mark: save it as UTF-8", 1+Breaks(before))
 	}
-	for text, line := d.text, 1; text != ""; {
-		name, v, rest, err := cutEntry(text)
-		if err != nil {
-			return nil, fmt.Errorf("line %d: %w", line, err)
-		}
-		if name != "" {
-			d.Entries, d.values = append(d.Entries, Entry{name, v.meaning(), line}), append(d.values, v)
-		}
-		line += strings.Count(text[:len(text)-len(rest)], "\n")
-		text = rest
-	}
-	return d, nil
+	return f, nil
 }
 
-// A value is what follows an =, as it is written.
-type value struct {
-	quote, body string
-	// left is how much of the file is left where the value starts.
-	left int
+// Bytes returns the file as it is saved.
+func (f *File) Bytes() []byte { return f.raw }
+
+// An Edit replaces Text[Start:End] of a file.
+type Edit struct {
+	Start, End int
+	Text       string
 }
 
-func (v value) String() string { return v.quote + v.body + v.quote }
-
-func (v value) meaning() string {
-	if v.quote == `"` {
-		return escapes.Replace(v.body)
+// With returns the file after edits, which are in order. Every other byte stays.
+func (f *File) With(edits []Edit) (*File, error) {
+	if same, err := textfile.EncodeLike(f.raw, []byte(f.Text)); err != nil || !bytes.Equal(same, f.raw) {
+		return nil, errors.New("its UTF-16 is damaged: save the file again")
 	}
-	return v.body
+	var text strings.Builder
+	at := 0
+	for _, e := range edits {
+		text.WriteString(f.Text[at:e.Start] + e.Text)
+		at = e.End
+	}
+	raw, err := textfile.EncodeLike(f.raw, []byte(text.String()+f.Text[at:]))
+	if err != nil {
+		return nil, err
+	}
+	return Read(bytes.NewReader(raw))
 }
 
-// cutEntry takes one assignment off text, or else a line that holds none.
-func cutEntry(text string) (name string, v value, rest string, err error) {
-	line, rest, _ := strings.Cut(text, "\n")
-	if isBlank(line) {
-		return "", value{}, rest, nil
-	}
-	left, _, found := strings.Cut(line, "=")
-	if !found {
-		return "", value{}, "", errors.New("want NAME=value; a value of several lines needs quotes")
-	}
-	words := strings.Fields(left)
-	if len(words) == 2 && words[0] == "export" {
-		words = words[1:]
-	}
-	if len(words) != 1 || !validName.MatchString(words[0]) {
-		return "", value{}, "", errors.New("want a name before the =: an ASCII letter or _, then also digits, dots and hyphens")
-	}
-	if v, rest, err = cutValue(text[len(left)+1:]); err == nil && !utf8.ValidString(v.body) {
-		err = errors.New("the value is not UTF-8: save the file as UTF-8")
-	}
-	return words[0], v, rest, err
+// Breaks counts the line breaks in text, of whatever kind.
+func Breaks(text string) int {
+	return strings.Count(text, "\n") + strings.Count(text, "\r") - strings.Count(text, "\r\n")
 }
 
-// cutValue takes a value, and what is left of its last line, off text.
-func cutValue(text string) (v value, rest string, err error) {
-	line, rest, _ := strings.Cut(text, "\n")
-	trimmed := strings.TrimLeftFunc(line, unicode.IsSpace)
-	text = text[len(line)-len(trimmed):]
-	if strings.IndexAny(trimmed, "“”„‘’") == 0 {
-		return value{}, "", errors.New(`the value starts with a typographic quote: retype it as " or ', or put those around it if it belongs to the value`)
-	}
-	if strings.IndexAny(trimmed, "\"'`") != 0 {
-		return value{body: strings.TrimSpace(withoutComment(line)), left: len(text)}, rest, nil
-	}
-	quote, inside := text[0], text[1:]
-	end := closingQuote(inside, quote)
-	if end < 0 {
-		return value{}, "", fmt.Errorf("the value's opening %c is never closed", quote)
-	}
-	after, rest, _ := strings.Cut(inside[end+1:], "\n")
-	if !isBlank(after) {
-		return value{}, "", fmt.Errorf("text follows the value's closing %c: close it where it ends, or use another kind of quote", quote)
-	}
-	return value{text[:1], inside[:end], len(text)}, rest, nil
-}
+var toLF = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace
 
-func closingQuote(text string, quote byte) int {
-	for i := 0; i < len(text); i++ {
-		switch {
-		case text[i] == quote:
-			return i
-		case text[i] == '\\' && quote == '"':
-			i++
-		}
+// cutLine returns the first line without its break, and where the next one starts.
+func cutLine(text string) (line string, next int) {
+	end := strings.IndexAny(text, "\r\n")
+	switch {
+	case end < 0:
+		return text, len(text)
+	case strings.HasPrefix(text[end:], "\r\n"):
+		return text[:end], end + 2
 	}
-	return -1
-}
-
-// withoutComment leaves a # inside a word alone, as a shell does.
-func withoutComment(line string) string {
-	afterSpace := false
-	for i, c := range line {
-		if c == '#' && afterSpace {
-			return line[:i]
-		}
-		afterSpace = unicode.IsSpace(c)
-	}
-	return line
-}
-
-// isBlank reports whether line holds at most a comment.
-func isBlank(line string) bool {
-	line = strings.TrimSpace(line)
-	return line == "" || line[0] == '#'
+	return text[:end], end + 1
 }

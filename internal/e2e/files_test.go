@@ -13,6 +13,7 @@ import (
 
 func writeIn(t *testing.T, dir, name, content string) {
 	t.Helper()
+	must(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700))
 	must(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))
 }
 

@@ -38,7 +38,7 @@ func TestProgramsGetTheSameValuesAfterAnImport(t *testing.T) {
 		must(t, err)
 		must(t, os.WriteFile(path, saved, 0o600))
 		before := u.received(path)
-		u.tongs("", "secret", "import", path, "--rewrite")
+		u.tongs("", "secret", "import", path, "--rewrite", "--loader", "python-dotenv")
 		saved, err = os.ReadFile(path)
 		must(t, err)
 		rewritten, err := saving.NewDecoder().String(string(saved))

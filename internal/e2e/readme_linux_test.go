@@ -130,10 +130,10 @@ func TestTheReadmesPath(t *testing.T) {
 	if read, failed := agent.call("read_file", `{"path": ".env"}`); failed || !strings.Contains(read, `# The shop\nPORT=3000\nAPI_KEY={{local://`) {
 		t.Errorf("read_file: %s", read)
 	}
-	if run := result[runner.ExecResult](agent, "exec", `{"command": "npm", "args": ["test"], "env_file": ".env"}`); run.ExitCode != 0 || !masked.MatchString(run.Stdout) {
+	if run := result[runner.ExecResult](agent, "exec", `{"command": "npm", "args": ["test"]}`); run.ExitCode != 0 || !masked.MatchString(run.Stdout) {
 		t.Errorf("the agent's run: %+v", run)
 	}
-	if text, failed := agent.call("exec", `{"command": "npm", "args": ["run"], "env_file": ".env"}`); !failed {
+	if text, failed := agent.call("exec", `{"command": "npm", "args": ["run"]}`); !failed {
 		t.Errorf("another command than the allowed one ran: %s", text)
 	}
 	if listed, _ := agent.call("services", "{}"); strings.Count(listed, `"services":["github"]`) != 2 {

@@ -1,89 +1,57 @@
-// Package envimport moves the secrets of a dotenv file into the embedded store,
+// Package envimport moves the secrets of a project's .env files into the embedded store,
 // and back.
 //
-// Nothing is lost on the way: no stored secret is replaced or removed, and a file
-// changes only once the store has given each of its values back.
+// Nothing is lost on the way: no stored secret is replaced or removed, and a file changes
+// only once the store has given each of its values back, and its loader would read the
+// rewritten file as it read the original.
 package envimport
 
 import (
 	"bytes"
 	"cmp"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
-	"strings"
 
 	"github.com/tongs/tongs/internal/atomicfile"
 	"github.com/tongs/tongs/internal/dotenv"
-	"github.com/tongs/tongs/ref"
+	"github.com/tongs/tongs/internal/project"
 )
 
 // A File is a dotenv file on disk.
 type File struct {
-	path string // absolute, with links followed, so that a link stays one
-	mode fs.FileMode
-	doc  *dotenv.Document
+	// Name is its name in its folder.
+	Name string
+
+	// aliases are the names of the links to it in that folder.
+	aliases []string
+	path    string // absolute, with links followed, so that a link stays one
+	info    fs.FileInfo
+	doc     *dotenv.File
 }
 
-// Open reads the file at path.
-func Open(path string) (*File, error) {
-	info, err := os.Stat(path)
-	if err != nil {
+func openFile(path string) (f *File, err error) {
+	f = &File{Name: filepath.Base(path)}
+	if f.doc, err = project.ReadFile(path); err != nil {
 		return nil, err
 	}
-	if !info.Mode().IsRegular() {
-		return nil, fmt.Errorf("%s is not a regular file", path)
+	if f.info, err = os.Stat(path); err != nil {
+		return nil, err
 	}
-	f := &File{mode: info.Mode().Perm()}
 	if f.path, err = filepath.Abs(path); err != nil {
 		return nil, err
 	}
-	if f.path, err = filepath.EvalSymlinks(f.path); err != nil {
-		return nil, err
-	}
-	r, err := os.Open(f.path)
-	if err != nil {
-		return nil, err
-	}
-	defer r.Close()
-	if f.doc, err = dotenv.Read(r); err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return f, nil
+	f.path, err = filepath.EvalSymlinks(f.path)
+	return f, err
 }
 
-var (
-	unfit = regexp.MustCompile(`[^\pL\p{Nd}_.-]+`)
-	// importedName matches the names that an import makes, wherever the file was then.
-	importedName = regexp.MustCompile(`^local://[^/]+-[0-9a-f]{8}/[^/]+/[^/#]+$`)
-)
+func (f *File) names() []string { return append([]string{f.Name}, f.aliases...) }
 
-func segment(name string) string {
-	return fmt.Sprintf("%.40s", unfit.ReplaceAllString(name, "_"))
-}
-
-// Project returns the name of the file's folder, fit to be part of another name.
-func (f *File) Project() string {
-	return cmp.Or(strings.Trim(segment(filepath.Base(filepath.Dir(f.path))), "._-"), "project")
-}
-
-// prefix starts the names of the file's secrets, as in local://shop-1f2e3d4c/.env/.
-// The hash is of the whole path, so no other file has the same.
-func (f *File) prefix() string {
-	sum := sha256.Sum256([]byte(f.path))
-	return fmt.Sprintf("local://%s-%x/%s/", f.Project(), sum[:4], segment(filepath.Base(f.path)))
-}
-
-// Scope matches the secrets that are imported from this file, and no others.
-func (f *File) Scope() ref.Scope { return ref.MustParseScope(f.prefix() + "*") }
-
-// write replaces the file, with no copy of the old one left.
-func (f *File) write(doc *dotenv.Document) error {
+// write replaces the file, with no copy of the old one left. Its mode, owner and group stay.
+func (f *File) write(doc *dotenv.File) error {
 	if bytes.Equal(doc.Bytes(), f.doc.Bytes()) {
 		return nil
 	}
@@ -93,16 +61,20 @@ func (f *File) write(doc *dotenv.Document) error {
 	}
 	defer root.Close()
 	name := filepath.Base(f.path)
-	err = atomicfile.Write(root, name, f.mode, func(w io.Writer) error {
+	err = atomicfile.Write(root, name, 0o600, func(w io.Writer) error {
 		if now, err := root.ReadFile(name); err != nil || !bytes.Equal(now, f.doc.Bytes()) {
 			return cmp.Or(err, errors.New("the file has changed since it was read; run the command again"))
 		}
-		_, err := w.Write(doc.Bytes())
-		return err
+		temp := w.(*os.File)
+		if err := copyOwner(temp, f.info); err != nil {
+			return fmt.Errorf("the file stays as it was, as it would lose its owner or group; run this as its owner: %w", errors.Unwrap(err))
+		}
+		_, err := temp.Write(doc.Bytes())
+		return cmp.Or(err, temp.Chmod(f.info.Mode().Perm()))
 	})
 	if err != nil {
-		return err
+		return fmt.Errorf("%s: %w", f.Name, err)
 	}
 	f.doc = doc
-	return root.Chmod(name, f.mode) // the umask may have narrowed it
+	return nil
 }

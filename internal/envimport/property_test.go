@@ -13,7 +13,6 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/tongs/tongs/internal/proptest"
-	"github.com/tongs/tongs/ref"
 )
 
 // A savedEnv is a dotenv file, and what its author means by it.
@@ -23,25 +22,21 @@ type savedEnv struct {
 	values   map[string]string
 }
 
-var dotenvEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "$", `\$`)
-
 // drawEnv makes a file in which each variable named V_TOKEN… holds secret.
 func drawEnv(t *rapid.T, secret string) savedEnv {
 	pick := func(label string, choices ...string) string { return rapid.SampledFrom(choices).Draw(t, label) }
 	f := savedEnv{values: map[string]string{}}
 	for i := range rapid.IntRange(1, 6).Draw(t, "lines") {
 		name, quote := pick("name", "V_TOKEN", "V_TOKEN_2", "V_PORT", "V_note"), pick("quote", "", "'", `"`, "`")
-		alphabet := "aé7=$\\/:{"
+		alphabet := "aé7=$/:{"
 		if quote != "" {
-			alphabet += strings.ReplaceAll(" #\n\t'\"`", strings.Trim(quote, `"`), "")
+			alphabet += strings.ReplaceAll(" #\n\t'\"`", quote, "")
 		}
 		value := rapid.StringOfN(rapid.RuneFrom([]rune(alphabet)), 0, 8, -1).Draw(t, "value")
 		if strings.HasPrefix(name, "V_TOKEN") {
 			value = fmt.Sprint(secret, i, value)
 		}
-		if f.values[name] = value; quote == `"` {
-			value = dotenvEscapes.Replace(value)
-		}
+		f.values[name] = value
 		f.text += pick("before", "", "\n", "# it's a note\n", "export ", "  ") + name + pick("equals", "=", " = ") +
 			quote + value + quote + pick("after", "", " ", " # note") + "\n"
 	}
@@ -52,20 +47,6 @@ func drawEnv(t *rapid.T, secret string) savedEnv {
 	return f
 }
 
-// loaded returns the variables that a program gets from a file on disk.
-func (r rig) loaded(path string) map[string]string {
-	f, err := Open(path)
-	r.must(err)
-	values := map[string]string{}
-	for _, e := range f.doc.Entries {
-		t, err := ref.ParseTemplate(e.Value)
-		r.must(err)
-		values[e.Name], err = t.Expand(func(at ref.Ref) (string, error) { return r.stored(at), nil })
-		r.must(err)
-	}
-	return values
-}
-
 func TestARewriteKeepsEveryValueAndAllElse(t *testing.T) {
 	placeholder := regexp.MustCompile(`\{\{local://[^}]*\}\}`)
 	proptest.Check(t, func(rt *rapid.T) {
@@ -73,16 +54,12 @@ func TestARewriteKeepsEveryValueAndAllElse(t *testing.T) {
 		saved, err := env.encoding.NewEncoder().String(env.text)
 		r.must(err)
 		f := r.save(".env", saved)
-		if got := r.loaded(f.path); !maps.Equal(got, env.values) {
-			rt.Fatalf("before the import, %q gave %q", env.text, got)
-		}
-
 		r.must(r.copied(f).Rewrite(t.Context(), r.store))
-		raw, err := os.ReadFile(f.path)
+		raw, err := os.ReadFile(f.Files[0].path)
 		r.must(err)
 		text, err := env.encoding.NewDecoder().String(string(raw))
 		r.must(err)
-		if got := r.loaded(f.path); !maps.Equal(got, env.values) || strings.Contains(text, key) {
+		if got := r.loaded(".env"); !maps.Equal(got, env.values) || strings.Contains(text, key) {
 			rt.Fatalf("%q became %q, which gave %q", env.text, text, got)
 		}
 		kept := placeholder.Split(text, -1)
@@ -91,6 +68,10 @@ func TestARewriteKeepsEveryValueAndAllElse(t *testing.T) {
 		}
 		if !regexp.MustCompile(`(?s)^` + strings.Join(kept, ".+") + `$`).MatchString(env.text) {
 			rt.Fatalf("more than values changed from %q to %q", env.text, text)
+		}
+		if strings.Contains(env.text, key) {
+			r.must(r.undo(f))
+			r.holds(f, saved)
 		}
 	})
 }

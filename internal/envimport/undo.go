@@ -1,89 +1,115 @@
 package envimport
 
 import (
-	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"slices"
-	"time"
+	"strings"
+	"unicode/utf8"
 
-	"github.com/tongs/tongs/audit"
+	"github.com/tongs/tongs/internal/dotenv"
+	"github.com/tongs/tongs/internal/project"
 	"github.com/tongs/tongs/ref"
-	"github.com/tongs/tongs/resolver"
+	"github.com/tongs/tongs/resolver/local"
 )
 
-func isImported(r ref.Ref) bool { return importedName.MatchString(r.String()) }
-
-// imported returns the file's references to secrets that an import has stored.
+// Imported returns the files' references to secrets that an import, or fill, has stored.
 // Others were never in a dotenv file, and an agent may have written them there.
-func (f *File) imported() (refs []ref.Ref) {
-	for _, e := range f.doc.Entries {
-		t, _ := ref.ParseTemplate(e.Value) // a broken one has none
-		for _, r := range t.Refs() {
-			if isImported(r) && !slices.Contains(refs, r) {
-				refs = append(refs, r)
+func (f *Folder) Imported(ctx context.Context, store *local.Store) (refs []ref.Ref, _ error) {
+	entries, err := store.Entries(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, file := range f.Files {
+		for _, u := range f.uses(file) {
+			name, hashed := project.Owner(u.Ref)
+			owner, err := f.records.Get(name)
+			if err != nil {
+				return nil, err
+			}
+			hasSource := u.Ref.Scheme() == "local" && entries[u.Ref.Path()].Source.Reveal() != ""
+			if (hashed || hasSource || owner != nil && owner.Imported(u.Ref)) && !slices.Contains(refs, u.Ref) {
+				refs = append(refs, u.Ref)
 			}
 		}
 	}
-	return refs
+	if refs == nil {
+		return nil, errors.New("no file refers to an imported secret, so there is nothing to undo")
+	}
+	return refs, nil
 }
 
-// Undo writes the imported values back into the file, in plain text. It
-// reads none until consent has returned nil and log has recorded that.
-func (f *File) Undo(ctx context.Context, store resolver.Resolver, log audit.Sink, consent func([]ref.Ref) error) error {
-	refs := f.imported()
-	if len(refs) == 0 {
-		return errors.New("the file refers to no imported secret, so there is nothing to undo")
-	}
-	event := audit.Event{Session: rand.Text(), Call: rand.Text(), Tool: "import_undo", Target: f.path}
-	for _, r := range refs {
-		event.Refs = append(event.Refs, r.String())
-	}
-	record := func(outcome audit.Outcome, cause error) error {
-		if event.Time, event.Outcome = time.Now(), outcome; cause != nil {
-			event.Detail = cause.Error()
-		}
-		return cmp.Or(cause, log.Record(event))
-	}
-	if err := consent(refs); err != nil {
-		return record(audit.Refused, err)
-	}
-	if err := record(audit.Started, nil); err != nil {
-		return fmt.Errorf("nothing was undone, as it could not be audited: %w", err)
-	}
-	if err := f.restore(ctx, store); err != nil {
-		return record(audit.Failed, err)
-	}
-	return record(audit.OK, nil)
-}
-
-func (f *File) restore(ctx context.Context, store resolver.Resolver) error {
-	values := map[int]string{}
-	for i, e := range f.doc.Entries {
-		t, _ := ref.ParseTemplate(e.Value)
-		if !slices.ContainsFunc(t.Refs(), isImported) {
-			continue
-		}
-		text, err := t.Expand(func(r ref.Ref) (string, error) {
-			if !isImported(r) {
-				return "{{" + r.String() + "}}", nil
-			}
-			value, err := read(ctx, store, r)
-			if inner, _ := ref.ParseTemplate(value.Reveal()); len(inner.Refs()) > 0 {
-				err = fmt.Errorf("%s holds a {{reference}}, which would be filled in once it stood in the file", r)
-			}
-			return value.Reveal(), err
-		})
-		if err != nil {
-			return fmt.Errorf("line %d: %w", e.Line, err)
-		}
-		values[i] = text
-	}
-	doc, err := f.doc.With(values)
+// Undo writes the values of refs back into the files, in plain text. If any file cannot
+// take one, none is changed.
+func (f *Folder) Undo(ctx context.Context, store *local.Store, refs []ref.Ref) error {
+	entries, err := store.Entries(ctx)
 	if err != nil {
 		return err
 	}
-	return f.write(doc)
+	restored := make([]*dotenv.File, len(f.Files))
+	for i, file := range f.Files {
+		if restored[i], err = f.restored(file, entries, refs); err != nil {
+			return fmt.Errorf("%s: %w", file.Name, err)
+		}
+	}
+	for i, file := range f.Files {
+		if err := file.write(restored[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f *Folder) restored(file *File, entries map[string]local.Entry, refs []ref.Ref) (*dotenv.File, error) {
+	var edits []dotenv.Edit
+	for _, u := range f.uses(file) {
+		if !slices.Contains(refs, u.Ref) {
+			continue
+		}
+		entry, stored := entries[u.Ref.Path()]
+		if !stored {
+			return nil, fmt.Errorf("line %d: %s is not stored; store it with `tongs secret fill`", u.Entry.Line, u.Ref)
+		}
+		dialects := f.dialects(file.doc)
+		if _, hashed := project.Owner(u.Ref); hashed { // it was read in Tongs' own dialect
+			dialects = []*dotenv.Dialect{dotenv.Own}
+		}
+		edit, err := restore(u, entry, dialects)
+		if err != nil {
+			return nil, fmt.Errorf("line %d: %s %w", u.Entry.Line, u.Ref, err)
+		}
+		edits = append(edits, edit)
+	}
+	return file.doc.With(edits)
+}
+
+// restore puts back the very text that an import took. A value that has been replaced since,
+// or is now in other quotes, is spelled anew.
+func restore(u project.Use, entry local.Entry, dialects []*dotenv.Dialect) (dotenv.Edit, error) {
+	edit, value := dotenv.Edit{Start: u.Start, End: u.Start + len(u.Text)}, entry.Value.Reveal()
+	if quote, text, ok := strings.Cut(entry.Source.Reveal(), "="); ok && quote == u.Entry.Quote {
+		edit.Text = text
+		return edit, nil
+	}
+	if inner, _ := ref.ParseTemplate(value); len(inner.Refs()) > 0 {
+		return edit, errors.New("holds a {{reference}}, which would be filled in once it stood in the file")
+	}
+	if !utf8.ValidString(value) || strings.ContainsRune(value, 0) {
+		return edit, errors.New("is not text, so a dotenv file cannot hold it")
+	}
+	quotes := []string{u.Entry.Quote}
+	if u.IsWhole() {
+		quotes = append(quotes, "'", `"`, "`")
+	}
+	quote, body, ok := dotenv.Spell(value, quotes, dialects)
+	if !ok {
+		if quote, body, ok = dotenv.Spell(value, quotes, dialects[:1]); !ok {
+			return edit, fmt.Errorf("cannot be written there so that %s reads it back", dialects[0].Name)
+		}
+	}
+	if edit.Text = body; quote != u.Entry.Quote {
+		edit = dotenv.Edit{Start: edit.Start - len(u.Entry.Quote), End: edit.End + len(u.Entry.Quote), Text: quote + body + quote}
+	}
+	return edit, nil
 }

@@ -155,7 +155,7 @@ func TestCommands(t *testing.T) {
 			"tongs scan --write-baseline ~/tongs/config.toml",
 		},
 		"own terminal": {
-			"tongs approve allow 1", "tongs approve 1", "tongs approve --json 1", "tongs gate clear", "tongs secret set x", "tongs secret import .env --rewrite",
+			"tongs approve allow 1", "tongs approve 1", "tongs approve --json 1", "tongs gate clear", "tongs secret set x", "tongs secret reveal x", "tongs secret mv x y", "tongs secret fill", "tongs secret import .env --rewrite",
 			"tongs service add x", "tongs command rm x", "tongs database add x", "tongs token create x", "tongs dashboard",
 			"tongs init claude --remove", "tongs run -- env", "tongs run env --help", "tongs unheard-of",
 			"/usr/local/bin/tongs gate clear", "TONGS.EXE gate clear", "A=1 env B=2 timeout 5 tongs gate clear",

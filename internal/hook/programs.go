@@ -150,7 +150,9 @@ func checkTongs(args []string) error {
 	case (last == "--help" || last == "-h") && (len(args) <= 2 || len(args) == 3 && slices.Contains(groups, args[0])):
 	case args[0] == "init" && slices.Contains(args, "--dry-run"):
 	case args[0] == "run":
-		return errors.New("`tongs run` gives a program any secret, so it is for the user's own terminal. Call Tongs' exec tool, whose env_file loads a dotenv file")
+		return errors.New("`tongs run` gives a program any secret, so it is for the user's own terminal. Call Tongs' exec tool, which gives an allowed command its project's secrets")
+	case len(args) > 1 && args[0] == "secret" && args[1] == "reveal":
+		return errors.New("`tongs secret reveal` shows a secret, so it is for the user's own terminal")
 	case args[0] == "call" || args[0] == "serve":
 		return fmt.Errorf("`tongs %s` would start another session, which the gate knows nothing of. Call Tongs' tools directly", args[0])
 	default:

@@ -52,5 +52,11 @@ func Attend(ctx context.Context, cmd *exec.Cmd, t Streams) (code int, err error)
 // isStream reports whether f is a terminal, a pipe or a socket.
 func isStream(f *os.File) bool {
 	info, err := f.Stat()
-	return err == nil && (info.Mode()&(fs.ModeNamedPipe|fs.ModeSocket) != 0 || info.Mode()&fs.ModeCharDevice != 0 && term.IsTerminal(int(f.Fd())))
+	return err == nil && (info.Mode()&(fs.ModeNamedPipe|fs.ModeSocket) != 0 || IsTerminal(f))
+}
+
+// IsTerminal asks only a device, as asking makes a pipe block.
+func IsTerminal(f *os.File) bool {
+	info, err := f.Stat()
+	return err == nil && info.Mode()&fs.ModeCharDevice != 0 && term.IsTerminal(int(f.Fd()))
 }

@@ -102,6 +102,32 @@ func TestAnOldStoreOpens(t *testing.T) {
 	check()
 }
 
+// Format 1 of a rewritten file names its secrets by a hash of its path, and has no record.
+func TestAnOldImportWorks(t *testing.T) {
+	t.Parallel()
+	u := oldUser(t)
+	path, err := filepath.EvalSymlinks(u.workspace)
+	must(t, err)
+	path = filepath.Join(path, ".env")
+	sum := sha256.Sum256([]byte(path))
+	prefix, config := fmt.Sprintf("local://work-%x/.env/", sum[:4]), filepath.Join(u.home, "config.toml")
+	u.run(deriveText("imported", 32), binary(t, "tongs"), "secret", "set", prefix+"API_KEY")
+	write(t, path, "PORT=80\nAPI_KEY=\"{{"+prefix+"API_KEY}}\" # live\n")
+	write(t, config, read(t, config)+"[commands.printenv]\nallow = [\"API_KEY\"]\nsecrets = [\""+prefix+"*\"]\n")
+	check := func() {
+		const call = `{"command": "printenv", "args": ["API_KEY"], "env_file": ".env"}`
+		for _, args := range [][]string{{"run", "--env-file", ".env", "printenv", "API_KEY"}, {"run", "printenv", "API_KEY"}, {"call", "exec", call}} {
+			contains(t, u.tongs(args...), "[hidden:"+prefix+"API_KEY]")
+		}
+	}
+	check()
+	contains(t, u.tongs("secret", "import", "--rewrite", "--loader", "dotenv", "--allow", "printenv HOME"), "can now exec printenv,")
+	check()
+	if _, err := u.try("", binary(t, "tongs"), "secret", "rm", "API_KEY"); err == nil {
+		t.Error("a secret in use was removed")
+	}
+}
+
 func TestAnOldAuditLogOpens(t *testing.T) {
 	t.Parallel()
 	u := oldUser(t)

@@ -24,6 +24,17 @@ func Append[T any](doc []byte, table []string, body T) ([]byte, error) {
 	if lookup(root, table) != nil {
 		return nil, fmt.Errorf("%s %w", name, ErrExists)
 	}
+	out, err := appendSection(doc, name, body)
+	if err != nil {
+		return nil, err
+	}
+	if !differOnlyIn(table, out, doc) {
+		return nil, fmt.Errorf("cannot add %s at the end, as when its parent is written in braces: edit the file by hand", name)
+	}
+	return out, nil
+}
+
+func appendSection[T any](doc []byte, name string, body T) ([]byte, error) {
 	section := bytes.NewBufferString(name + "\n")
 	if err := toml.NewEncoder(section).SetTablesInline(true).Encode(body); err != nil {
 		return nil, fmt.Errorf("cannot write %s: %w", name, err)
@@ -38,11 +49,7 @@ func Append[T any](doc []byte, table []string, body T) ([]byte, error) {
 	if len(out) > 0 && !isBlank(out[lineStart(out, len(out)-1):]) {
 		out = append(out, newline...)
 	}
-	out = append(out, bytes.ReplaceAll(section.Bytes(), []byte("\n"), newline)...)
-	if !differOnlyIn(table, out, doc) {
-		return nil, fmt.Errorf("cannot add %s at the end, as when its parent is written in braces: edit the file by hand", name)
-	}
-	return out, nil
+	return append(out, bytes.ReplaceAll(section.Bytes(), []byte("\n"), newline)...), nil
 }
 
 // lineEnding returns what ends doc's first line.
@@ -72,4 +79,20 @@ func preferDoubleQuotes(section []byte) {
 	for p.Reset(section); p.NextExpression(); {
 		visit(p.Expression())
 	}
+}
+
+// AppendItem returns doc with body at its end, as one more table of the named array.
+func AppendItem[T any](doc []byte, array []string, body T) ([]byte, error) {
+	name, err := header(array)
+	if err != nil {
+		return nil, err
+	}
+	out, err := appendSection(doc, "["+name+"]", body)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := decode(out); err != nil {
+		return nil, fmt.Errorf("cannot add to %s at the end, as when it is written in brackets: edit the file by hand", name)
+	}
+	return out, nil
 }

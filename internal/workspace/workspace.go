@@ -63,6 +63,18 @@ func New(dir string, private ...string) (Workspace, error) {
 	return w, nil
 }
 
+// At returns the workspace at another folder, which is absolute and has no link in it. The
+// same folders are off limits.
+func (w Workspace) At(dir string) Workspace { return Workspace{dir, w.private} }
+
+// Join returns the absolute path that name spells.
+func (w Workspace) Join(name string) string {
+	if filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(w.dir, name)
+}
+
 func mustBeDir(path string) error {
 	info, err := os.Stat(path)
 	if err == nil && !info.IsDir() {
@@ -80,11 +92,7 @@ func (w Workspace) Resolve(name string) (string, error) {
 	if len(name) > maxName {
 		return "", fmt.Errorf("the path is longer than %d bytes", maxName)
 	}
-	path := name
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(w.dir, path)
-	}
-	path, ok := follow(filepath.Clean(path))
+	path, ok := follow(filepath.Clean(w.Join(name)))
 	if !ok {
 		return "", fmt.Errorf("%q leads through links that cannot be followed", name)
 	}

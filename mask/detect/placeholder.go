@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+
+	"github.com/tongs/tongs/internal/wordy"
 )
 
 // Patterns are compiled on first use, to keep them out of every program's start.
@@ -21,17 +23,9 @@ var reference = lazy(strings.Join([]string{
 	`\A(?:ENC[\[(]|\$ANSIBLE_VAULT|(?:op|vault|local|env|secretref|sm)://|arn:aws|ref\+\w+://)`,
 }, "|"))
 
-// standIn matches what people write where a secret is yet to be filled in.
-var standIn = lazy(`(?i)` + strings.Join([]string{
-	`\A(?:your|insert|enter|replace|put|paste|add)[_ .-]?[a-z_ .-]*(?:key|token|secret|pass(?:word)?|here|me|this|value|id)\z`,
-	`\A(?:my|some|the|a|db|user|new|old|example|sample|dummy|fake|test|mock|placeholder)?[_ .-]?(?:api|access|auth|client|secret|private)?[_ .-]?(?:key|token|secret|pass(?:word|wd)?|pwd|pw|value|string)\z`,
-	`[_ .-]here\z|\Ayour[_ -]|change[_ -]?(?:me|this)\z|\Achange[_ -]?(?:me|this)[_ -]|placeholder|redacted|\A\.\.\.|\.\.\.\z|…`,
-	`\A(?:x+|\*+|\.+|-+|_+|#+|•+|todo|tbd|fixme|none|null|nil|undefined|empty|unset|n/a|example|dummy|masked|hidden|filtered)\z`,
-}, "|"))
-
 // isPlaceholder reports whether what stands in a secret's place is none.
 func isPlaceholder(value []byte) bool {
-	return isReference(value) || standIn().Match(value)
+	return isReference(value) || wordy.IsPlaceholder(string(value))
 }
 
 func isReference(value []byte) bool {

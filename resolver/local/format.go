@@ -32,13 +32,14 @@ const (
 // errDamaged completes a sentence that begins with the store's name.
 var errDamaged = errors.New("is corrupt: restore it from a backup, or move it away to start an empty one")
 
-// secrets maps names to values.
-type secrets map[string]resolver.Secret
+// secrets maps names to entries.
+type secrets = map[string]Entry
 
 // payload is what is encrypted. Values are bytes, as JSON would alter a string
 // that is not UTF-8.
 type payload struct {
 	Secrets map[string][]byte `json:"secrets"`
+	Sources map[string][]byte `json:"sources,omitempty"`
 }
 
 // An envelope is what can be read of a store without its key.
@@ -87,16 +88,19 @@ func (e envelope) decrypt(k *key) (secrets, error) {
 	}
 	all := make(secrets, len(p.Secrets))
 	for name, value := range p.Secrets {
-		all[name] = resolver.NewSecret(string(value))
+		all[name] = Entry{resolver.NewSecret(string(value)), resolver.NewSecret(string(p.Sources[name]))}
 	}
 	return all, nil
 }
 
 // seal returns the whole file that holds all under k.
 func seal(all secrets, k *key) ([]byte, error) {
-	p := payload{Secrets: make(map[string][]byte, len(all))}
-	for name, value := range all {
-		p.Secrets[name] = []byte(value.Reveal())
+	p := payload{Secrets: make(map[string][]byte, len(all)), Sources: map[string][]byte{}}
+	for name, entry := range all {
+		p.Secrets[name] = []byte(entry.Value.Reveal())
+		if source := entry.Source.Reveal(); source != "" {
+			p.Sources[name] = []byte(source)
+		}
 	}
 	var rest bytes.Buffer
 	fmt.Fprintf(&rest, "%s %s\n", k.storage, k.id())

@@ -16,7 +16,7 @@ import (
 func FuzzStore(f *testing.F) {
 	identity, _ := parseKey([]byte(seededKey("fuzz")))
 	k, value := &key{identity, File}, testsecret.New("fuzz")+"\xff\x00"
-	sealed, err := seal(secrets{"a": resolver.NewSecret(value)}, k)
+	sealed, err := seal(secrets{"a": {Value: resolver.NewSecret(value)}}, k)
 	if err != nil {
 		f.Fatal(err)
 	}
@@ -42,7 +42,7 @@ func FuzzStore(f *testing.F) {
 			t.Fatalf("its key is %q in %v", e.keyID, e.storage)
 		}
 		switch all, err := e.decrypt(k); {
-		case err == nil && (len(all) != 1 || all["a"].Reveal() != value):
+		case err == nil && (len(all) != 1 || all["a"].Value.Reveal() != value):
 			t.Fatal("it opens with other values")
 		case err != nil && (!errors.Is(err, errDamaged) || bytes.Equal(rest, intact)):
 			t.Fatal(err)

@@ -6,6 +6,7 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -56,11 +57,11 @@ func (s *Store) Resolve(ctx context.Context, r ref.Ref) (resolver.Credential, er
 	if err != nil {
 		return resolver.Credential{}, err
 	}
-	value, ok := now.secrets[r.Path()]
+	entry, ok := now.secrets[r.Path()]
 	if !ok {
 		return resolver.Credential{}, fmt.Errorf("%w: store it with `tongs secret set %s`", resolver.ErrNotFound, r.Path())
 	}
-	return resolver.Value(value), nil
+	return resolver.Value(entry.Value), nil
 }
 
 // List implements [resolver.Lister].
@@ -81,17 +82,52 @@ func (s *Store) List(ctx context.Context, p ref.Pattern) ([]ref.Ref, error) {
 // Store implements [resolver.Storer]. The value may hold any bytes, from one to
 // [resolver.MaxSecretSize] of them.
 func (s *Store) Store(ctx context.Context, r ref.Ref, value resolver.Secret) error {
-	if err := checkName(r); err != nil {
+	if err := cmp.Or(checkName(r), checkValue(value)); err != nil {
 		return err
 	}
+	return s.update(ctx, func(all secrets) error {
+		all[r.Path()] = Entry{Value: value}
+		return nil
+	})
+}
+
+func checkValue(value resolver.Secret) error {
 	switch size := len(value.Reveal()); {
 	case size == 0:
 		return errors.New("the value is empty")
 	case size > resolver.MaxSecretSize:
 		return fmt.Errorf("the value is larger than %d MiB", resolver.MaxSecretSize>>20)
 	}
+	return nil
+}
+
+// An Entry is a stored secret.
+type Entry struct {
+	Value resolver.Secret
+	// Source is how the value was written in the file that it was imported from, if it was.
+	Source resolver.Secret
+}
+
+// Entries returns all that is stored, by name.
+func (s *Store) Entries(ctx context.Context) (map[string]Entry, error) {
+	now, err := s.current(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return maps.Clone(now.secrets), nil
+}
+
+// Edit stores what change makes of the entries in one write, or nothing. Other writers wait.
+func (s *Store) Edit(ctx context.Context, change func(map[string]Entry) error) error {
 	return s.update(ctx, func(all secrets) error {
-		all[r.Path()] = value
+		if err := change(all); err != nil {
+			return err
+		}
+		for name, entry := range all {
+			if err := checkValue(entry.Value); err != nil {
+				return fmt.Errorf("%s: %w", name, err)
+			}
+		}
 		return nil
 	})
 }

@@ -1,0 +1,314 @@
+package project
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tongs/tongs/internal/dotenv"
+	"github.com/tongs/tongs/ref"
+)
+
+// A Binding is what a command is started with.
+type Binding struct {
+	// Variables are to be set, over what it has.
+	Variables map[string]string
+	// Args are to be put in among its arguments, before the one at ArgsAt.
+	Args   []string
+	ArgsAt int
+	// Plain holds, by label, the secrets that its files have in the clear.
+	Plain map[string]string
+}
+
+// Bind fetches the secrets and returns the command's variables. variables is the request's
+// Environ, with any placeholders of the caller's filled in.
+func (e *Env) Bind(variables []string, fetch func(ref.Ref) (string, error)) (Binding, error) {
+	values, secrets := map[ref.Ref]string{}, e.tokens()
+	for _, r := range e.Refs {
+		value, err := fetch(r)
+		if err != nil {
+			return Binding{}, cmp.Or(e.doubt, err) // with a mode, it might not be needed
+		}
+		if strings.ContainsRune(value, 0) {
+			return Binding{}, fmt.Errorf("%s holds a NUL byte, which no variable can", r)
+		}
+		values[r] = value
+	}
+	for _, s := range slices.Concat(e.sources, e.compose.sources()) {
+		for _, u := range s.uses {
+			if value, ok := values[u.Ref]; ok {
+				secrets[u.Text] = value
+			}
+		}
+	}
+	env := environ(variables)
+	preset, err := e.settle(env, secrets)
+	if err != nil {
+		return Binding{}, err
+	}
+	if err := e.checkNearer(preset); err != nil {
+		return Binding{}, err
+	}
+	b := Binding{Variables: preset, Plain: e.plain(preset)}
+	return b, e.bindCompose(&b, env, secrets)
+}
+
+func (r reading) load(env, secrets map[string]string) map[string]string {
+	var files []*dotenv.File
+	for _, s := range r.files {
+		if secrets != nil || !s.absent {
+			files = append(files, s.File)
+		}
+	}
+	return r.dialect.Load(files, env, secrets)
+}
+
+// load returns what the command had before the import, under each reading.
+func (e *Env) load(env, secrets map[string]string) (wants []map[string]string) {
+	for _, r := range e.readings {
+		wants = append(wants, r.load(env, secrets))
+	}
+	return wants
+}
+
+// maxRounds is more than it takes to escape a value once for each file of a mode.
+const maxRounds = 10
+
+// settle returns the variables to set so that the command, once its own loader has read the
+// rewritten files, has what it had from the originals.
+//
+// It tries both. Whatever comes out otherwise is set, and the trial is repeated, because
+// setting one variable can change another that uses it, and because some loaders expand a $
+// even in a variable that is set already.
+func (e *Env) settle(env, secrets map[string]string) (map[string]string, error) {
+	wants, preset, decided := e.load(env, secrets), map[string]string{}, map[string]bool{}
+	wrong := e.mismatches(wants, env, preset)
+	for s, entry := range e.entries {
+		if _, set := env[entry.Name]; !set && (e.all || s.hasUseIn(entry)) {
+			wrong[entry.Name] = true
+		}
+	}
+	for round := 0; len(wrong) > 0; round++ {
+		for _, name := range slices.Sorted(maps.Keys(wrong)) {
+			if decided[name] {
+				if round > maxRounds || !strings.Contains(preset[name], "$") {
+					return nil, e.cannotPass(name)
+				}
+				preset[name] = dotenv.EscapeDollars(preset[name])
+				continue
+			}
+			value, set, err := e.agree(name, wants)
+			if err != nil {
+				return nil, err
+			}
+			if decided[name] = true; set {
+				preset[name] = value
+			}
+		}
+		wrong = e.mismatches(wants, env, preset)
+	}
+	return preset, nil
+}
+
+func (s *source) hasUseIn(e dotenv.Entry) bool {
+	i, _ := slices.BinarySearchFunc(s.uses, e.Start, func(u Use, start int) int { return u.Start - start })
+	return i < len(s.uses) && s.uses[i].Start < e.End()
+}
+
+// mismatches returns the variables that the command's own loader would get wrong under preset.
+func (e *Env) mismatches(wants []map[string]string, env, preset map[string]string) map[string]bool {
+	started := maps.Clone(env)
+	maps.Copy(started, preset)
+	wrong := map[string]bool{}
+	for i, r := range e.readings {
+		loaded := maps.Clone(started)
+		maps.Copy(loaded, r.load(started, nil))
+		for name, want := range wants[i] {
+			if got, set := loaded[name]; !set || got != want {
+				wrong[name] = true
+			}
+		}
+	}
+	// What is set already stays, unless each reading would have replaced it, as some do an empty one.
+	maps.DeleteFunc(wrong, func(name string, _ bool) bool {
+		value, set := env[name]
+		return set && slices.ContainsFunc(wants, func(want map[string]string) bool {
+			loaded, inFiles := want[name]
+			return !inFiles || loaded == value
+		})
+	})
+	return wrong
+}
+
+// A Disagreement is the error for a variable that may have had either of two values.
+type Disagreement struct {
+	text string
+	// OfModes tells that a mode would settle it.
+	OfModes bool
+	// mayPass tells that the two would be alike if their secrets were.
+	mayPass bool
+}
+
+func (d *Disagreement) Error() string { return d.text }
+
+// agree returns the one value that name has under all readings. Within a mode, a reading that
+// lacks it has no say, as its program would not miss it. A mode that lacks it must not get it.
+func (e *Env) agree(name string, wants []map[string]string) (value string, set bool, _ error) {
+	witness := map[string]int{} // for each mode, a reading that has the variable, if any does
+	for i, r := range e.readings {
+		value, set := wants[i][name]
+		if set && !dotenv.IsKnown(value) {
+			return "", false, fmt.Errorf("%s: Tongs cannot work out %s as %s would: it runs a command, refers to itself, "+
+				"or uses a form of $ that is not supported; write its value out", r.where(name), e.labelOf(name), r.dialect.Name)
+		}
+		first, seen := witness[r.mode]
+		other, otherSet := wants[first][name]
+		if !seen || !otherSet {
+			witness[r.mode] = i
+		} else if set && value != other {
+			return "", false, e.disagreement(name, wants, first, i)
+		}
+	}
+	first := witness[e.readings[0].mode]
+	value, set = wants[first][name]
+	for _, r := range e.readings {
+		if other, otherSet := wants[witness[r.mode]][name]; other != value || otherSet != set {
+			return "", false, e.disagreement(name, wants, first, witness[r.mode])
+		}
+	}
+	return value, set, nil
+}
+
+func (e *Env) disagreement(name string, wants []map[string]string, i, j int) error {
+	a, b := e.readings[i], e.readings[j]
+	valueA, setA := wants[i][name]
+	valueB, setB := wants[j][name]
+	label := e.labelOf(name)
+	if a.mode == b.mode && slices.Equal(a.files, b.files) {
+		fix := "write it so that both read it alike"
+		if e.loader == "" {
+			fix = "a person can name the project's loader with `tongs secret import --loader`"
+		}
+		return fmt.Errorf("%s: %s and %s read %s differently; %s", a.where(name), a.dialect.Name, b.dialect.Name, label, fix)
+	}
+	d := &Disagreement{OfModes: a.mode != b.mode || a.mode == "", mayPass: setA && setB && strings.Contains(valueA+valueB, "\x01")}
+	switch fileA, fileB := a.setter(name), b.setter(name); {
+	case !setA || !setB:
+		d.text = fmt.Sprintf("%s is set by %s, which is not read in every mode", label, cmp.Or(fileA, fileB).label)
+	case fileA != fileB:
+		d.text = fmt.Sprintf("%s and %s disagree about %s", fileA.label, fileB.label, label)
+	default:
+		d.text = fmt.Sprintf("%s in %s uses a variable about which %s and %s disagree", label, fileA.label, a.only(b), b.only(a))
+	}
+	switch {
+	case !d.OfModes:
+		d.text += fmt.Sprintf(", and programs differ over which wins in this mode; set it in .env.%s.local, or name the files with --env-file", a.mode)
+	case e.req.Agent != nil:
+		d.text += "; a person can give the command a mode with `tongs secret import --allow COMMAND --mode MODE`"
+	default:
+		modes := slices.DeleteFunc([]string{a.mode, b.mode}, func(mode string) bool { return mode == "" })
+		d.text += fmt.Sprintf("; say which applies with --mode, such as --mode %s, or name the files with --env-file", cmp.Or(append(modes, "local")...))
+	}
+	return d
+}
+
+// only names the files of r that other does not read, or else all.
+func (r reading) only(other reading) string {
+	var own, all []string
+	for _, s := range r.files {
+		if all = append(all, s.label); !slices.Contains(other.files, s) {
+			own = append(own, s.label)
+		}
+	}
+	return cmp.Or(strings.Join(own, ", "), strings.Join(all, ", "))
+}
+
+// entry returns the assignment to name that wins.
+func (r reading) entry(name string) (*source, dotenv.Entry) {
+	for _, s := range r.files {
+		for _, e := range slices.Backward(r.dialect.Entries(s.File)) {
+			if e.Name == name && !e.Bare {
+				return s, e
+			}
+		}
+	}
+	return nil, dotenv.Entry{}
+}
+
+func (r reading) setter(name string) *source {
+	s, _ := r.entry(name)
+	return s
+}
+
+func (r reading) where(name string) string {
+	s, e := r.entry(name)
+	return fmt.Sprintf("%s: line %d", s.label, e.Line)
+}
+
+func (e *Env) labelOf(name string) string {
+	for s, entry := range e.entries {
+		if entry.Name == name {
+			return s.labelOf(entry)
+		}
+	}
+	return name
+}
+
+func (e *Env) cannotPass(name string) error {
+	r := e.readings[max(slices.IndexFunc(e.readings, func(r reading) bool { return r.setter(name) != nil }), 0)]
+	return fmt.Errorf("%s: %s would change %s as it loads, whatever Tongs sets it to; give --mode, or write its value out",
+		r.where(name), r.dialect.Name, e.labelOf(name))
+}
+
+// checkNearer refuses to outrank a file that lies between the command's folder and the project's.
+func (e *Env) checkNearer(preset map[string]string) error {
+	if e.place == nil {
+		return nil
+	}
+	for _, path := range e.place.nearer {
+		f, err := ReadFile(path)
+		if err != nil {
+			continue // no loader reads it either
+		}
+		for _, entry := range dotenv.Dotenv.Dialects()[0].Entries(f) {
+			if _, set := preset[entry.Name]; set {
+				rel, _ := filepath.Rel(e.place.Dir, path) // it lies below
+				return fmt.Errorf("%s is set both by the project's files and by %s; import that folder too, or name the files with --env-file",
+					e.labelOf(entry.Name), filepath.ToSlash(rel))
+			}
+		}
+	}
+	return nil
+}
+
+// plain returns the secrets that stand in the clear in the variables that Tongs sets. For
+// an agent, all the files' variables count.
+func (e *Env) plain(preset map[string]string) map[string]string {
+	var all []dotenv.Entry
+	var names []string
+	for _, entry := range e.entries {
+		all = append(all, entry)
+	}
+	for _, s := range e.sources {
+		names = append(names, s.place.Name(), filepath.Base(s.place.Identity()))
+	}
+	judge, plain, seen := NewJudge(names, all), map[string]string{}, map[dotenv.Entry]bool{}
+	for s, entry := range e.entries {
+		if _, set := preset[entry.Name]; seen[entry] || s.hasUseIn(entry) || !set && !e.all && e.req.Agent == nil {
+			continue
+		}
+		seen[entry] = true
+		value := e.readings[0].dialect.Value(entry.Quote, entry.Body)
+		if found, _ := judge.Secrets(entry.Name, value); found != nil && dotenv.IsKnown(value) {
+			label := s.labelOf(entry)
+			if _, taken := plain[label]; taken {
+				label = fmt.Sprintf("%s:%d", s.label, entry.Line)
+			}
+			plain[label] = value
+		}
+	}
+	return plain
+}

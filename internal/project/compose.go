@@ -1,0 +1,254 @@
+package project
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tongs/tongs/internal/atomicfile"
+	"github.com/tongs/tongs/internal/dotenv"
+	"github.com/tongs/tongs/internal/workspace"
+)
+
+// A composition is what Compose needs beside the variables.
+//
+// Compose reads a service's env_file itself, and lets no variable replace what is in it. So
+// Tongs gives it one more Compose file, which sets those variables from the environment,
+// and holds only their names. Where that cannot be done, Compose must not run. If it is only
+// started by the command, the added file makes it fail with the reason, and the rest runs.
+type composition struct {
+	call  *composeCall
+	model *composeModel
+	// files holds the env_file of each service that needs Tongs. The first wins.
+	files   map[string][]*source
+	refusal error
+}
+
+func (c *composition) sources() (all []*source) {
+	if c == nil {
+		return nil
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.files)) {
+		all = append(all, c.files[name]...)
+	}
+	return all
+}
+
+func (e *Env) planCompose(call *composeCall, env map[string]string) error {
+	if call == nil || !call.direct && e.Refs == nil && e.place == nil && len(e.req.Files) > 0 {
+		return nil
+	}
+	c := &composition{call: call, model: readModel(call, env), files: map[string][]*source{}}
+	e.compose = c
+	if c.refusal = cmp.Or(c.model.unsupported, e.readServices(env)); c.refusal != nil {
+		c.files = nil
+	}
+	if call.direct {
+		return c.refusal
+	}
+	return nil
+}
+
+func (e *Env) readServices(env map[string]string) error {
+	c, opened := e.compose, map[string]*source{}
+	for _, name := range c.model.needy() {
+		for _, path := range slices.Backward(c.model.services[name].envFiles) {
+			if opened[path] == nil {
+				s, err := e.openForService(path)
+				if err != nil {
+					return fmt.Errorf("the env_file of the service %q: %w", name, err)
+				}
+				opened[path] = s
+			}
+			c.files[name] = append(c.files[name], opened[path])
+		}
+	}
+	secrets, used := e.tokens(), map[string]bool{}
+	for _, word := range identifier.FindAllString(c.model.text.String(), -1) {
+		used[word] = true
+	}
+	var seen []map[string]string // what reaches Compose
+	for _, values := range e.load(env, secrets) {
+		maps.DeleteFunc(values, func(name, _ string) bool { return !used[name] })
+		seen = append(seen, values)
+	}
+	for name := range c.files {
+		seen = append(seen, c.load(name, env, secrets))
+	}
+	refs := e.reached(seen...)
+	for _, s := range slices.Concat(e.sources, c.sources()) {
+		for _, u := range s.uses {
+			if slices.Contains(s.place.fileRecord(s.name).Disputes[u.Ref], dotenv.Compose) && slices.Contains(refs, u.Ref) {
+				return fmt.Errorf("%s: line %d: before the import, Compose read %s otherwise than the project's loader, whose value is stored; "+
+					"store the one that both are to get with `tongs secret set %s`", s.label, u.Entry.Line, u.Entry.Name, u.Ref.Path())
+			}
+		}
+	}
+	if err := e.checkAccepted(c.sources(), refs); err != nil {
+		return err
+	}
+	for _, r := range refs {
+		if !slices.Contains(e.Refs, r) {
+			e.Refs = append(e.Refs, r)
+		}
+	}
+	return nil
+}
+
+// openForService lets Compose have the secrets of the files that the command has anyway. A
+// person who runs Compose itself lets it have those of the others in its folder or repository.
+func (e *Env) openForService(path string) (*source, error) {
+	s, err := e.open(path)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.scan([]*dotenv.Dialect{dotenv.Container}); err != nil {
+		return nil, err
+	}
+	if i := slices.IndexFunc(e.sources, func(own *source) bool { return own.name == s.name && own.place.Dir == s.place.Dir }); i >= 0 {
+		s.place, s.named = e.sources[i].place, e.sources[i].named
+		return s, nil
+	}
+	dir := workspace.Follow(e.req.Dir)
+	rel, _ := filepath.Rel(cmp.Or(checkoutOf(dir).top, workspace.Follow(e.compose.call.dir)), s.place.Dir)
+	switch {
+	case s.uses == nil:
+	case !e.compose.call.direct || e.req.Agent != nil:
+		return nil, fmt.Errorf("%s holds references, and is none of this command's files; a person can run Compose itself with `tongs run`", s.label)
+	case !filepath.IsLocal(rel):
+		return nil, fmt.Errorf("%s holds references, and lies outside the project; name it with `tongs run --env-file` too", s.label)
+	}
+	return s, nil
+}
+
+// load returns what the files of a service give it. With nil secrets, they are read as they are.
+func (c *composition) load(service string, env, secrets map[string]string) map[string]string {
+	var files []*dotenv.File
+	for _, s := range c.files[service] {
+		files = append(files, s.File)
+	}
+	own, scope := c.model.services[service].own, map[string]string{}
+	for name, value := range own {
+		if scope[name] = value; strings.Contains(value, "$") {
+			scope[name] = dotenv.Unknown
+		}
+	}
+	maps.Copy(scope, c.call.environment(env))
+	values := dotenv.Container.Load(files, scope, secrets)
+	maps.DeleteFunc(values, func(name, _ string) bool {
+		_, overridden := own[name]
+		return overridden
+	})
+	return values
+}
+
+// An override is the Compose file that Tongs adds.
+type override struct {
+	Services map[string]overrideService `json:"services,omitempty"`
+	Refusal  string                     `json:"x-tongs,omitempty"`
+}
+
+type overrideService struct {
+	Environment map[string]string `json:"environment"`
+}
+
+func (e *Env) bindCompose(b *Binding, env, secrets map[string]string) error {
+	c := e.compose
+	if c == nil {
+		return nil
+	}
+	started := maps.Clone(env)
+	maps.Copy(started, b.Variables)
+	o, aliases, err := c.override(started, secrets)
+	if err = cmp.Or(c.refusal, err, e.checkEscapes(b.Variables, env, secrets)); err != nil {
+		if c.call.direct {
+			return err
+		}
+		reason := strings.NewReplacer("$", "", "{", "", "}", "", "\n", " ").Replace(err.Error())
+		o, aliases = override{Refusal: "${TONGS_REFUSED?" + reason + "}"}, nil
+	} else if len(o.Services) == 0 {
+		return nil
+	}
+	path, err := e.records.saveOverride(o)
+	if err != nil {
+		return err
+	}
+	maps.Copy(b.Variables, aliases)
+	if c.call.named {
+		b.Args, b.ArgsAt = []string{"--file", path}, c.call.optionsEnd
+		return nil
+	}
+	files := slices.Clone(c.call.files)
+	for i, file := range files {
+		// By its name alone, or a script that goes to another Compose project would act on this one.
+		if filepath.Dir(file) == e.req.Dir {
+			files[i] = filepath.Base(file)
+		}
+	}
+	b.Variables["COMPOSE_FILE"] = strings.Join(append(files, path), c.call.separator)
+	return nil
+}
+
+// override returns the file, and the further variables from which it takes values.
+func (c *composition) override(started, secrets map[string]string) (_ override, aliases map[string]string, _ error) {
+	o, aliases := override{Services: map[string]overrideService{}}, map[string]string{}
+	for _, service := range slices.Sorted(maps.Keys(c.files)) {
+		want, got, variables := c.load(service, started, secrets), c.load(service, started, nil), map[string]string{}
+		for _, name := range slices.Sorted(maps.Keys(want)) {
+			from := name
+			switch value := want[name]; {
+			case value == got[name]:
+				continue
+			case !dotenv.IsKnown(value):
+				return o, nil, fmt.Errorf("the env_file of the service %q has a value that Tongs cannot work out, in %s; write it out", service, name)
+			case value != started[name] || !variableName.MatchString(name):
+				from = fmt.Sprint("TONGS_ENV_FILE_", len(aliases)+1)
+				aliases[from] = value
+			}
+			variables[name] = "${" + from + "?start Compose with tongs run}"
+		}
+		if len(variables) > 0 {
+			o.Services[service] = overrideService{variables}
+		}
+	}
+	return o, aliases, nil
+}
+
+// checkEscapes refuses Compose a variable that was escaped for another loader.
+func (e *Env) checkEscapes(preset, env, secrets map[string]string) error {
+	for _, want := range e.load(env, secrets) {
+		for name, value := range want {
+			if set, ok := preset[name]; ok && set != value && (len(e.compose.files) > 0 || strings.Contains(e.compose.model.text.String(), name)) {
+				return fmt.Errorf("%s holds a dollar sign, which is escaped for the project's loader; run Compose itself with `tongs run`", name)
+			}
+		}
+	}
+	return nil
+}
+
+// saveOverride names the file by its content, so that runs share it and Compose finds it later.
+func (rs Records) saveOverride(o override) (string, error) {
+	if rs == "" {
+		return "", errors.New("an env_file would give containers references, and there is no folder for the file that prevents it")
+	}
+	text, err := json.Marshal(o)
+	if err != nil {
+		return "", err
+	}
+	sum := sha256.Sum256(text)
+	path := filepath.Join(string(rs), "compose", fmt.Sprintf("%x.yaml", sum[:8]))
+	if existing(path) != nil {
+		return path, nil
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return "", err
+	}
+	return path, atomicfile.WriteFile(path, text, 0o600)
+}

@@ -1,0 +1,152 @@
+package project
+
+import (
+	"cmp"
+	"encoding/json"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tongs/tongs/internal/dotenv"
+	"github.com/tongs/tongs/internal/textfile"
+)
+
+const maxManifest = 4 << 20
+
+// A Guess is a loader, and the manifest that gave it away.
+type Guess struct {
+	Loader   dotenv.Loader
+	Manifest string
+}
+
+// packages maps npm's to their loader. An earlier one brings the later ones with it.
+var packages = []struct {
+	loader dotenv.Loader
+	names  []string
+}{
+	{dotenv.Next, []string{"next", "@next/env"}},
+	{dotenv.Vite, []string{"vite"}},
+	{dotenv.DotenvExpand, []string{"dotenv-expand", "dotenv-cli", "react-scripts"}},
+	{dotenv.Dotenv, []string{"dotenv", "@nestjs/config"}},
+}
+
+var (
+	pythonManifest = regexp.MustCompile(`^(?:requirements.*\.(?:txt|in)|pyproject\.toml|Pipfile|setup\.(?:py|cfg)|environment\.ya?ml)$`)
+	pythonPackage  = regexp.MustCompile(`(?im)^[^#\n]*(?:python[-_.]dotenv|pydantic[-_.]settings|\[dotenv\])`)
+)
+
+// Guesses returns the loaders that the manifests in dir name, with the likeliest first.
+// Compose counts only if there is no other, as it mostly just starts their databases.
+func Guesses(dir string) (found []Guess) {
+	if loader := readPackage(dir).loader(); loader != "" {
+		found = append(found, Guess{loader, "package.json"})
+	}
+	entries, _ := os.ReadDir(dir) // then nothing is known
+	if i := slices.IndexFunc(entries, func(e os.DirEntry) bool {
+		return pythonManifest.MatchString(e.Name()) && pythonPackage.MatchString(readText(filepath.Join(dir, e.Name())))
+	}); i >= 0 {
+		found = append(found, Guess{dotenv.Python, entries[i].Name()})
+	}
+	for line := range strings.Lines(readText(filepath.Join(dir, "go.mod"))) {
+		if strings.Contains(line, "github.com/joho/godotenv ") && !strings.Contains(line, "// indirect") {
+			found = append(found, Guess{dotenv.Godotenv, "go.mod"})
+		}
+	}
+	if path := firstFile(dir, composeFiles); found == nil && path != "" {
+		found = append(found, Guess{dotenv.Compose, filepath.Base(path)})
+	}
+	return found
+}
+
+// An npmPackage is package.json.
+type npmPackage struct {
+	Version                                string
+	Scripts, Dependencies, DevDependencies map[string]string
+}
+
+func readPackage(dir string) (p npmPackage) {
+	_ = json.Unmarshal([]byte(readText(filepath.Join(dir, "package.json"))), &p) // npm says what is wrong
+	return p
+}
+
+func (p npmPackage) loader() dotenv.Loader {
+	for _, known := range packages {
+		if slices.ContainsFunc(known.names, func(name string) bool { return p.Dependencies[name]+p.DevDependencies[name] != "" }) {
+			return known.loader
+		}
+	}
+	for script := range maps.Values(p.Scripts) {
+		if strings.Contains(script, "--env-file") && !strings.Contains(script, "docker") {
+			return dotenv.Node
+		}
+	}
+	return ""
+}
+
+var majorVersion = regexp.MustCompile(`^[~^=v]?(\d+)`)
+
+// Dialects returns the ways in which loader may read files here. An npm package's version narrows
+// them down: the installed one, or else the one that package.json asks for.
+func (p *Place) Dialects(loader dotenv.Loader, files ...*dotenv.File) []*dotenv.Dialect {
+	version, name := "", string(loader)
+	for dir := p.Dir; version == "" && (loader == dotenv.Vite || loader == dotenv.DotenvExpand); dir = filepath.Dir(dir) {
+		manifest := readPackage(dir)
+		version = cmp.Or(readPackage(filepath.Join(dir, "node_modules", name)).Version, manifest.Dependencies[name], manifest.DevDependencies[name])
+		if p.checkout.top == "" || dir == p.checkout.top {
+			break
+		}
+	}
+	major := 0
+	if m := majorVersion.FindStringSubmatch(version); m != nil {
+		major, _ = strconv.Atoi(m[1]) // one that overflows is the latest
+	}
+	return loader.DialectsOf(major, files...)
+}
+
+// words returns those of a command, and of the npm scripts that it names.
+func words(dir string, command []string) []string {
+	all := strings.Fields(strings.Join(command, " "))
+	if !slices.ContainsFunc(all, func(word string) bool {
+		return slices.Contains([]string{"npm", "pnpm", "yarn", "bun", "node"}, programName(word))
+	}) {
+		return all
+	}
+	scripts := readPackage(dir).Scripts
+	for i := 0; i < len(all); i++ {
+		name := all[i]
+		all = append(all, strings.Fields(scripts["pre"+name]+" "+scripts[name]+" "+scripts["post"+name])...)
+		delete(scripts, name)
+		delete(scripts, "pre"+name)
+		delete(scripts, "post"+name)
+	}
+	return all
+}
+
+func programName(path string) string {
+	return strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(filepath.Base(path)), ".exe"), ".cmd")
+}
+
+// readText returns nothing of what is no regular file.
+func readText(path string) string {
+	f, err := openRegular(path)
+	if err != nil {
+		return ""
+	}
+	defer f.Close()
+	text, _ := io.ReadAll(io.LimitReader(textfile.NewReader(f), maxManifest)) // a part is better than nothing
+	return string(text)
+}
+
+func firstFile(dir string, names []string) string {
+	for _, name := range names {
+		if _, err := os.Stat(filepath.Join(dir, name)); err == nil {
+			return filepath.Join(dir, name)
+		}
+	}
+	return ""
+}
