@@ -27,26 +27,26 @@ linter:
 
 # Records additions to the API. FRESH=1 forgets the old record, which is only for before the first release.
 api:
-	go test -count=1 -run '^TestAPI$$' ./internal/release -update $(if $(FRESH),-fresh)
+	go test -count=1 -run '^TestAPI$$' ./internal/test/release -update $(if $(FRESH),-fresh)
 
 # Tries the last commit, not the working tree. The tests themselves download nothing.
 release-check:
 	test -x .tools/goreleaser/bin/goreleaser || \
 		micromamba create --yes --quiet --prefix "$(CURDIR)/.tools/goreleaser" --override-channels --channel conda-forge goreleaser=2.11
 	go mod download
-	go test -count=1 -timeout 2h -tags release $(TESTFLAGS) ./internal/release
+	go test -count=1 -timeout 2h -tags release $(TESTFLAGS) ./internal/test/release
 
 # One package at a time, so that they do not compete for the processor. Some tests log figures too.
 bench: build
 	bash .ci/install
 	go test -p 1 -timeout 1h -tags integration -run '^$$' -bench . -benchmem $(TESTFLAGS) ./...
-	go test -count=1 -v -timeout 1h -tags integration,stress -run '^TestStress|ProxyStreams|MillionRows' ./internal/e2e
-	PATH="$(CURDIR)/bin:$$PATH" go run ./internal/scanbench -v
+	go test -count=1 -v -timeout 1h -tags integration,stress -run '^TestStress|ProxyStreams|MillionRows' ./internal/test/e2e
+	PATH="$(CURDIR)/bin:$$PATH" go run ./internal/test/scanbench -v
 
 # The stress tests of "make test", and the slow ones. They need Linux.
 stress:
 	bash .ci/install
-	go test -count=1 -timeout 1h -tags integration,stress -run '^TestStress' $(TESTFLAGS) ./internal/e2e
+	go test -count=1 -timeout 1h -tags integration,stress -run '^TestStress' $(TESTFLAGS) ./internal/test/e2e
 
 # Go runs one fuzz test at a time. It saves what fails in the package's testdata/fuzz.
 # Left alone, it would spend up to a minute on shrinking each input that is merely new.

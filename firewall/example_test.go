@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 
 	"github.com/tongs/tongs/firewall"
-	"github.com/tongs/tongs/internal/testsecret"
+	"github.com/tongs/tongs/internal/test/testsecret"
 	"github.com/tongs/tongs/mask"
 )
 

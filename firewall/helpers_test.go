@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/tongs/tongs/firewall"
-	"github.com/tongs/tongs/internal/testsecret"
+	"github.com/tongs/tongs/internal/test/testsecret"
 	"github.com/tongs/tongs/mask"
 )
 

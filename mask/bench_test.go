@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tongs/tongs/internal/testcorpus"
-	"github.com/tongs/tongs/internal/testsecret"
+	"github.com/tongs/tongs/internal/test/testcorpus"
+	"github.com/tongs/tongs/internal/test/testsecret"
 	"github.com/tongs/tongs/mask"
 )
 

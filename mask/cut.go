@@ -3,7 +3,7 @@ package mask
 import (
 	"strings"
 
-	"github.com/tongs/tongs/internal/wordy"
+	"github.com/tongs/tongs/internal/words"
 )
 
 // A secret is cut into pieces at offsets that are fixed when it is learned, and
@@ -61,7 +61,7 @@ func appraise(s string) []int8 {
 	}
 	var token extent
 	prefix := false
-	for start, end := range wordy.Runs(s) {
+	for start, end := range words.Runs(s) {
 		if start >= token.end {
 			token, prefix = tokenAt(s, start), true
 			wallOff(s, token, worth)
@@ -69,9 +69,9 @@ func appraise(s string) []int8 {
 		run := s[start:end]
 		prefix = prefix && isVendorPrefix(s[token.start:token.end], extent{start - token.start, end - token.start})
 		switch {
-		case prefix || len(run) > 3 && wordy.Is(run):
+		case prefix || len(run) > 3 && words.Ordinary(run):
 			fill(start, end, wall)
-		case wordy.Is(run): // between a password's punctuation, three letters often are one
+		case words.Ordinary(run): // between a password's punctuation, three letters often are one
 			fill(start, end, 10)
 		case strings.Trim(run, "0123456789") == "":
 			fill(start, end, 33)
@@ -79,7 +79,7 @@ func appraise(s string) []int8 {
 			fill(start, end, 40)
 		default:
 			fill(start, end, 52)
-			for from, to := range wordy.Words(run) {
+			for from, to := range words.All(run) {
 				if to-from >= 7 { // shorter ones turn up by chance
 					fill(start+from, start+to, wall)
 				}
@@ -97,7 +97,7 @@ func appraise(s string) []int8 {
 // tokenAt returns the letters, digits and joining marks that start at s[i].
 func tokenAt(s string, i int) extent {
 	end := i
-	for end < len(s) && (wordy.IsAlnum(s[end]) || strings.IndexByte("-_.+/~\r\n", s[end]) >= 0) {
+	for end < len(s) && (words.IsAlnum(s[end]) || strings.IndexByte("-_.+/~\r\n", s[end]) >= 0) {
 		end++
 	}
 	return extent{i, end}

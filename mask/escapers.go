@@ -10,7 +10,7 @@ import (
 	"unicode/utf16"
 	"unicode/utf8"
 
-	"github.com/tongs/tongs/internal/wordy"
+	"github.com/tongs/tongs/internal/words"
 )
 
 // escapers write a text as common programs do. Most values need none of them, as
@@ -35,7 +35,7 @@ var escapers = []func(string) string{
 	}),
 	func(s string) (shell string) {
 		for _, c := range s {
-			if c < utf8.RuneSelf && !wordy.IsAlnum(byte(c)) && !strings.ContainsRune("%+-./:=@_", c) {
+			if c < utf8.RuneSelf && !words.IsAlnum(byte(c)) && !strings.ContainsRune("%+-./:=@_", c) {
 				shell += `\`
 			}
 			shell += string(c)

@@ -10,7 +10,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/tongs/tongs/internal/testsecret"
+	"github.com/tongs/tongs/internal/test/testsecret"
 	"github.com/tongs/tongs/mask"
 )
 

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/tongs/tongs/internal/wordy"
+	"github.com/tongs/tongs/internal/words"
 	"github.com/tongs/tongs/mask/detect"
 )
 
@@ -101,7 +101,7 @@ func withoutCopies(parts []part) []part {
 func isSecretUnder(key, text string) bool {
 	member, _ := json.Marshal(map[string]string{key: text}) // strings always encode
 	return len(detect.Default().FindInFile(detect.File{Path: "a.json", Wary: true}, member)) > 0 ||
-		len(text) >= keyLen && countAlnum(text) == len(text) && strings.ToLower(text) != text && !wordy.Is(text)
+		len(text) >= keyLen && countAlnum(text) == len(text) && strings.ToLower(text) != text && !words.Ordinary(text)
 }
 
 // withoutPublic returns what stands around the public structure in p.

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/tongs/tongs/internal/wordy"
+	"github.com/tongs/tongs/internal/words"
 )
 
 // minLen is the length of the shortest value that is hidden. A number needs keyLen digits.
@@ -35,7 +35,7 @@ func isTooWeak(s string) bool {
 // isOwnName reports whether a password is a word that also names its URL's user or database.
 func isOwnName(password, url string) bool {
 	url, _, _ = strings.Cut(url, "?")
-	return (strings.Contains(url, "://"+password+":") || strings.HasSuffix(url, "/"+password)) && wordy.Is(password)
+	return (strings.Contains(url, "://"+password+":") || strings.HasSuffix(url, "/"+password)) && words.Ordinary(password)
 }
 
 func newValue(label, text string) *value {
@@ -89,7 +89,7 @@ func (v *value) addWhole(s string) {
 	case alnum >= 2*keyLen && 2*alnum >= len(s):
 		v.add(s, pieces, asText)
 		return
-	case alnum >= keyLen && (mixed || !wordy.Is(s) && strings.ToLower(s) != s):
+	case alnum >= keyLen && (mixed || !words.Ordinary(s) && strings.ToLower(s) != s):
 		v.add(s, pieces, asWord)
 	default: // its letters alone may be an ordinary word
 		v.spellings = append(v.spellings, encodings(v, s, pieces)...)
@@ -104,7 +104,7 @@ func (v *value) addWhole(s string) {
 }
 
 func countAlnum(s string) (n int) {
-	for start, end := range wordy.Runs(s) {
+	for start, end := range words.Runs(s) {
 		n += end - start
 	}
 	return n

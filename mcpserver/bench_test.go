@@ -7,7 +7,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/tongs/tongs/internal/testcorpus"
+	"github.com/tongs/tongs/internal/test/testcorpus"
 )
 
 // BenchmarkAPICall times a whole session: the client, the pipeline, and a request

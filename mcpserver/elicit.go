@@ -10,7 +10,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/tongs/tongs/firewall/gate"
-	"github.com/tongs/tongs/internal/approval"
+	"github.com/tongs/tongs/firewall/gate/approval"
 )
 
 const (

@@ -16,9 +16,9 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/tongs/tongs/firewall"
-	"github.com/tongs/tongs/internal/scanreport"
-	"github.com/tongs/tongs/internal/testsecret"
+	"github.com/tongs/tongs/internal/test/testsecret"
 	"github.com/tongs/tongs/scanner"
+	"github.com/tongs/tongs/scanner/report"
 )
 
 var (
@@ -62,7 +62,7 @@ func TestSaveToLeavesBlockedFilesAlone(t *testing.T) {
 	}
 }
 
-func (c *client) scan(arguments string) (result scanreport.Result, places string) {
+func (c *client) scan(arguments string) (result report.Result, places string) {
 	c.t.Helper()
 	check(json.Unmarshal([]byte(c.ok("scan", arguments)), &result))
 	for _, f := range result.Findings {

@@ -19,7 +19,7 @@ import (
 	"github.com/tongs/tongs/audit"
 	"github.com/tongs/tongs/audit/flow"
 	"github.com/tongs/tongs/firewall"
-	"github.com/tongs/tongs/internal/testsecret"
+	"github.com/tongs/tongs/internal/test/testsecret"
 	"github.com/tongs/tongs/lease"
 	"github.com/tongs/tongs/mask"
 	"github.com/tongs/tongs/mcpserver"

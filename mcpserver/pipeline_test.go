@@ -19,7 +19,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/tongs/tongs/audit"
-	"github.com/tongs/tongs/internal/testsecret"
+	"github.com/tongs/tongs/internal/test/testsecret"
 	"github.com/tongs/tongs/mcpserver"
 	"github.com/tongs/tongs/runner"
 )

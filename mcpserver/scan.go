@@ -14,10 +14,10 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/tongs/tongs/internal/ignorerules"
-	"github.com/tongs/tongs/internal/scanreport"
 	"github.com/tongs/tongs/internal/workspace"
 	"github.com/tongs/tongs/mask/detect"
 	"github.com/tongs/tongs/scanner"
+	"github.com/tongs/tongs/scanner/report"
 )
 
 type scanArgs struct {
@@ -39,8 +39,8 @@ func (r *ignoreRules) UnmarshalJSON(data []byte) error {
 	return json.Unmarshal(data, &r.recommend)
 }
 
-func scanTool(cfg *Config) Tool[scanArgs, scanreport.Result] {
-	return Tool[scanArgs, scanreport.Result]{
+func scanTool(cfg *Config) Tool[scanArgs, report.Result] {
+	return Tool[scanArgs, report.Result]{
 		Name: "scan",
 		Description: "Find the secrets in a folder or file. It tells where they are, never what they are. " +
 			"If truncated, the scan stopped early: narrow the path, or raise min_severity.",
@@ -52,11 +52,11 @@ func scanTool(cfg *Config) Tool[scanArgs, scanreport.Result] {
 			}
 			return Plan{Target: cmp.Or(args.Path, "."), Action: readsFiles}, err
 		},
-		Run: func(ctx context.Context, args scanArgs) (scanreport.Result, error) { return scan(ctx, cfg, args) },
+		Run: func(ctx context.Context, args scanArgs) (report.Result, error) { return scan(ctx, cfg, args) },
 	}
 }
 
-func scan(ctx context.Context, cfg *Config, args scanArgs) (none scanreport.Result, _ error) {
+func scan(ctx context.Context, cfg *Config, args scanArgs) (none report.Result, _ error) {
 	ws, err := workspace.New(cfg.Workspace, cfg.Private...)
 	if err != nil {
 		return none, err
@@ -78,7 +78,7 @@ func scan(ctx context.Context, cfg *Config, args scanArgs) (none scanreport.Resu
 		kept.folder = path.Dir(root)
 	}
 	summary, err := cfg.Scanner.Scan(ctx, &reportingTree{Tree: tree, ctx: ctx}, root, kept.add)
-	result := scanreport.NewResult(kept.findings, summary)
+	result := report.NewResult(kept.findings, summary)
 	result.Truncated, result.IgnoreRules = kept.room < 0, ignorerules.For(kept.paths)
 	return result, err
 }

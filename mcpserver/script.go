@@ -73,5 +73,5 @@ func (s *Server) secretsInFiles(ctx context.Context, cfg *Config) (mask.Sanitize
 	if err != nil {
 		return nil, err
 	}
-	return s.lookout.Survey(ctx, ws, cfg.Scanner)
+	return s.lookout.Update(ctx, ws, cfg.Scanner)
 }

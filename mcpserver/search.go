@@ -7,8 +7,8 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/tongs/tongs/internal/filesearch"
 	"github.com/tongs/tongs/internal/workspace"
+	"github.com/tongs/tongs/mcpserver/internal/filesearch"
 )
 
 type listFilesArgs struct {

@@ -20,9 +20,9 @@ import (
 	"github.com/tongs/tongs/audit"
 	"github.com/tongs/tongs/firewall"
 	"github.com/tongs/tongs/firewall/gate"
-	"github.com/tongs/tongs/internal/lookout"
 	"github.com/tongs/tongs/internal/teach"
 	"github.com/tongs/tongs/mask"
+	"github.com/tongs/tongs/mcpserver/internal/filesecrets"
 	"github.com/tongs/tongs/ref"
 	"github.com/tongs/tongs/resolver"
 	"github.com/tongs/tongs/runner"
@@ -104,7 +104,7 @@ type Server struct {
 	// memory serves a Config without a Gate, across reloads.
 	memory gate.Store
 	// lookout knows the secrets in the workspace's files, across reloads.
-	lookout lookout.Lookout
+	lookout filesecrets.Index
 
 	mu    sync.Mutex
 	names map[string]bool // of tools; true while they are offered

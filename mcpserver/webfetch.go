@@ -8,8 +8,8 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/tongs/tongs/audit/flow"
-	"github.com/tongs/tongs/internal/webfetch"
 	"github.com/tongs/tongs/mask"
+	"github.com/tongs/tongs/mcpserver/internal/webfetch"
 )
 
 // Web adjusts web_fetch. With the zero Web, it reaches only public addresses.

@@ -11,10 +11,10 @@ import (
 	"slices"
 	"syscall"
 
-	"github.com/tongs/tongs/internal/proc"
 	"github.com/tongs/tongs/internal/project"
 	"github.com/tongs/tongs/internal/screen"
 	"github.com/tongs/tongs/ref"
+	"github.com/tongs/tongs/runner/internal/proc"
 )
 
 // A Job is a person's own command. No allow list, scope or time-out applies, so

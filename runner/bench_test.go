@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tongs/tongs/internal/testcorpus"
+	"github.com/tongs/tongs/internal/test/testcorpus"
 	"github.com/tongs/tongs/runner"
 	"github.com/tongs/tongs/runner/service"
 )

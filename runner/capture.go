@@ -7,8 +7,8 @@ import (
 	"io"
 	"os/exec"
 
-	"github.com/tongs/tongs/internal/proc"
 	"github.com/tongs/tongs/mask"
+	"github.com/tongs/tongs/runner/internal/proc"
 )
 
 // quotedOutput bounds each stream in an error, which clients keep short.

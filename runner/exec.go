@@ -14,9 +14,9 @@ import (
 	"time"
 
 	"github.com/tongs/tongs/internal/project"
-	"github.com/tongs/tongs/internal/secretfile"
 	"github.com/tongs/tongs/mask"
 	"github.com/tongs/tongs/ref"
+	"github.com/tongs/tongs/runner/internal/secretfile"
 )
 
 // An ExecRequest asks for one run of a [Command]. No shell reads it. Placeholders

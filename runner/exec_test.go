@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/tongs/tongs/audit"
-	"github.com/tongs/tongs/internal/testsecret"
+	"github.com/tongs/tongs/internal/test/testsecret"
 	"github.com/tongs/tongs/ref"
 	"github.com/tongs/tongs/runner"
 )

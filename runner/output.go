@@ -14,9 +14,9 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/tongs/tongs/internal/proc"
 	"github.com/tongs/tongs/internal/screen"
 	"github.com/tongs/tongs/mask"
+	"github.com/tongs/tongs/runner/internal/proc"
 )
 
 // A jobOutput masks a job's two streams as their readers need.

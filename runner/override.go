@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tongs/tongs/internal/byterange"
+	"github.com/tongs/tongs/runner/internal/byterange"
 	"github.com/tongs/tongs/runner/service"
 )
 

@@ -17,7 +17,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/tongs/tongs/audit"
-	"github.com/tongs/tongs/internal/testsecret"
+	"github.com/tongs/tongs/internal/test/testsecret"
 	"github.com/tongs/tongs/lease"
 	"github.com/tongs/tongs/mask"
 	"github.com/tongs/tongs/ref"

@@ -21,12 +21,12 @@ import (
 	"github.com/tongs/tongs/audit/flow"
 	"github.com/tongs/tongs/internal/call"
 	"github.com/tongs/tongs/internal/project"
-	"github.com/tongs/tongs/internal/secretfile"
 	"github.com/tongs/tongs/internal/workspace"
 	"github.com/tongs/tongs/lease"
 	"github.com/tongs/tongs/mask"
 	"github.com/tongs/tongs/ref"
 	"github.com/tongs/tongs/resolver"
+	"github.com/tongs/tongs/runner/internal/secretfile"
 	"github.com/tongs/tongs/runner/service"
 )
 

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/tongs/tongs/internal/call"
-	"github.com/tongs/tongs/internal/wordy"
+	"github.com/tongs/tongs/internal/words"
 	"github.com/tongs/tongs/lease"
 	"github.com/tongs/tongs/mask"
 	"github.com/tongs/tongs/ref"
@@ -73,7 +73,7 @@ func (u *use) acquire(ctx context.Context, r ref.Ref, pick func(resolver.Credent
 		}
 		value := secret.Reveal()
 		// A login's user name such as postgres is no secret, and hiding it would spoil all output.
-		if key != "username" || field != "username" || !wordy.Is(value) {
+		if key != "username" || field != "username" || !words.Ordinary(value) {
 			if err := u.learn(u.runner.sanitizer, label, value); err != nil {
 				return nil, err
 			}

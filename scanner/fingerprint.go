@@ -9,7 +9,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/tongs/tongs/internal/wordy"
+	"github.com/tongs/tongs/internal/words"
 )
 
 // fingerprints counts one file's secrets by all that goes into a fingerprint, to tell equals apart.
@@ -51,7 +51,7 @@ var undoDigits = strings.NewReplacer("0", "o", "1", "i", "3", "e", "4", "a", "5"
 // unguessable reports whether value holds a long run that is clearly random.
 func unguessable(value string, least int) bool {
 	apart := func(c rune) bool {
-		return c >= utf8.RuneSelf || !wordy.IsAlnum(byte(c)) && !strings.ContainsRune("+/_-", c)
+		return c >= utf8.RuneSelf || !words.IsAlnum(byte(c)) && !strings.ContainsRune("+/_-", c)
 	}
 	for run := range strings.FieldsFuncSeq(value, apart) {
 		if len(run) < leastRandomRun {
@@ -62,7 +62,7 @@ func unguessable(value string, least int) bool {
 			if unguessable(plain, least) {
 				return true
 			}
-		} else if !wordy.Is(run) && (least == surprisesOfToken || !isLeet(run)) && surprises(run) >= least {
+		} else if !words.Ordinary(run) && (least == surprisesOfToken || !isLeet(run)) && surprises(run) >= least {
 			return true
 		}
 	}
@@ -71,7 +71,7 @@ func unguessable(value string, least int) bool {
 
 // isLeet reports whether s is words with digits for letters.
 func isLeet(s string) bool {
-	return strings.Trim(strings.ToLower(s), "0123456789abcdef-") != "" && wordy.Is(undoDigits.Replace(s))
+	return strings.Trim(strings.ToLower(s), "0123456789abcdef-") != "" && words.Ordinary(undoDigits.Replace(s))
 }
 
 // decodeText returns the text that s spells in hex or base64.
@@ -92,7 +92,7 @@ const walks = "abcdefghijklmnopqrstuvwxyz 01234567890 qwertyuiop asdfghjkl zxcvb
 // surprises counts the characters that are not in a word, a walk or a repetition.
 func surprises(s string) (n int) {
 	expected := make([]bool, len(s))
-	for start, end := range wordy.Words(s) {
+	for start, end := range words.All(s) {
 		for i := start + 1; i < end && end-start > 3; i++ {
 			expected[i] = true
 		}

@@ -8,8 +8,8 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/tongs/tongs/internal/proptest"
-	"github.com/tongs/tongs/internal/testsecret"
+	"github.com/tongs/tongs/internal/test/proptest"
+	"github.com/tongs/tongs/internal/test/testsecret"
 )
 
 func passwordFinding(t fataler, value string) Finding {

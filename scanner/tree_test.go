@@ -15,7 +15,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"go.uber.org/goleak"
 
-	"github.com/tongs/tongs/internal/testsecret"
+	"github.com/tongs/tongs/internal/test/testsecret"
 	"github.com/tongs/tongs/mask/detect"
 )
 

@@ -13,9 +13,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tongs/tongs/internal/app"
 	"github.com/tongs/tongs/internal/screen"
 	"github.com/tongs/tongs/mask"
+	app "github.com/tongs/tongs/mcpserver/host"
 	"github.com/tongs/tongs/runner/sandbox"
 )
 

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tongs/tongs/internal/agent"
+	"github.com/tongs/tongs/cmd/internal/agent"
 	"github.com/tongs/tongs/internal/screen"
 )
 

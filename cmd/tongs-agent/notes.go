@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tongs/tongs/internal/agent/notes"
+	"github.com/tongs/tongs/cmd/internal/agent/notes"
 	"github.com/tongs/tongs/internal/screen"
 )
 

@@ -13,8 +13,8 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/tongs/tongs/internal/agent"
-	"github.com/tongs/tongs/internal/agent/console"
+	"github.com/tongs/tongs/cmd/internal/agent"
+	"github.com/tongs/tongs/cmd/internal/agent/console"
 	"github.com/tongs/tongs/internal/textfile"
 )
 

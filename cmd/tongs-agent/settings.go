@@ -10,13 +10,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tongs/tongs/cmd/internal/agent"
+	"github.com/tongs/tongs/cmd/internal/agent/model"
+	"github.com/tongs/tongs/cmd/internal/agent/notes"
 	"github.com/tongs/tongs/firewall/gate"
-	"github.com/tongs/tongs/internal/agent"
-	"github.com/tongs/tongs/internal/agent/model"
-	"github.com/tongs/tongs/internal/agent/notes"
-	"github.com/tongs/tongs/internal/app"
 	"github.com/tongs/tongs/mask"
 	"github.com/tongs/tongs/mcpserver"
+	app "github.com/tongs/tongs/mcpserver/host"
 	"github.com/tongs/tongs/ref"
 	"github.com/tongs/tongs/resolver"
 	"github.com/tongs/tongs/runner"

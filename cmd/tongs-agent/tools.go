@@ -12,9 +12,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tongs/tongs/audit/flow"
-	"github.com/tongs/tongs/internal/agent"
-	"github.com/tongs/tongs/internal/app"
+	"github.com/tongs/tongs/cmd/internal/agent"
 	"github.com/tongs/tongs/internal/screen"
+	app "github.com/tongs/tongs/mcpserver/host"
 )
 
 const legend = `

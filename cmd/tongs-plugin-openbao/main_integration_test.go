@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tongs/tongs/internal/testsecret"
-	"github.com/tongs/tongs/internal/testvault"
+	"github.com/tongs/tongs/internal/test/testsecret"
+	"github.com/tongs/tongs/internal/test/testvault"
 	"github.com/tongs/tongs/mask"
 	"github.com/tongs/tongs/ref"
 	"github.com/tongs/tongs/resolver"

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/tongs/tongs/internal/dbsetup"
+	"github.com/tongs/tongs/cmd/internal/dbsetup"
 	"github.com/tongs/tongs/internal/screen"
 	"github.com/tongs/tongs/resolver"
 	"github.com/tongs/tongs/resolver/openbao"

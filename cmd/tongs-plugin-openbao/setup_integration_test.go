@@ -15,9 +15,9 @@ import (
 	"github.com/creack/pty"
 	"golang.org/x/term"
 
-	"github.com/tongs/tongs/internal/testdb"
-	"github.com/tongs/tongs/internal/testsecret"
-	"github.com/tongs/tongs/internal/testvault"
+	"github.com/tongs/tongs/internal/test/testdb"
+	"github.com/tongs/tongs/internal/test/testsecret"
+	"github.com/tongs/tongs/internal/test/testvault"
 )
 
 func TestSetupDatabase(t *testing.T) {

@@ -16,7 +16,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/tongs/tongs/firewall/gate"
-	"github.com/tongs/tongs/internal/approval"
+	"github.com/tongs/tongs/firewall/gate/approval"
 	"github.com/tongs/tongs/internal/screen"
 )
 

@@ -16,10 +16,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tongs/tongs/firewall/gate"
-	"github.com/tongs/tongs/internal/app"
 	"github.com/tongs/tongs/internal/screen"
 	"github.com/tongs/tongs/internal/textfile"
 	"github.com/tongs/tongs/mcpserver"
+	app "github.com/tongs/tongs/mcpserver/host"
 	"github.com/tongs/tongs/runner/sandbox"
 )
 

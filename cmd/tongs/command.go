@@ -13,8 +13,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tongs/tongs/internal/config"
 	"github.com/tongs/tongs/internal/screen"
+	"github.com/tongs/tongs/mcpserver/host/config"
 	"github.com/tongs/tongs/ref"
 	"github.com/tongs/tongs/resolver"
 	"github.com/tongs/tongs/runner"

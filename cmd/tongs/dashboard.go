@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tongs/tongs/internal/config"
-	"github.com/tongs/tongs/internal/dashboard"
+	"github.com/tongs/tongs/cmd/internal/dashboard"
+	"github.com/tongs/tongs/mcpserver/host/config"
 	"github.com/tongs/tongs/scanner"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tongs/tongs/internal/doctor"
+	"github.com/tongs/tongs/cmd/internal/doctor"
 	"github.com/tongs/tongs/internal/screen"
 )
 

@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tongs/tongs/internal/config"
 	"github.com/tongs/tongs/internal/screen"
 	"github.com/tongs/tongs/internal/tomledit"
+	"github.com/tongs/tongs/mcpserver/host/config"
 )
 
 // add writes a service, a command or a database to the configuration.

@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tongs/tongs/internal/app"
-	"github.com/tongs/tongs/internal/config"
-	"github.com/tongs/tongs/internal/hook"
+	"github.com/tongs/tongs/cmd/internal/hook"
 	"github.com/tongs/tongs/internal/teach"
+	app "github.com/tongs/tongs/mcpserver/host"
+	"github.com/tongs/tongs/mcpserver/host/config"
 )
 
 // hookMemory is how much the hook allocates before it collects garbage. It lives for

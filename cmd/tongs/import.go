@@ -12,11 +12,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tongs/tongs/internal/config"
+	"github.com/tongs/tongs/cmd/internal/envimport"
 	"github.com/tongs/tongs/internal/dotenv"
-	"github.com/tongs/tongs/internal/envimport"
 	"github.com/tongs/tongs/internal/project"
 	"github.com/tongs/tongs/internal/screen"
+	"github.com/tongs/tongs/mcpserver/host/config"
 )
 
 // importFlags are the arguments of secret import.

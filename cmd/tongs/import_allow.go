@@ -11,10 +11,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tongs/tongs/internal/config"
-	"github.com/tongs/tongs/internal/envimport"
+	"github.com/tongs/tongs/cmd/internal/envimport"
 	"github.com/tongs/tongs/internal/project"
 	"github.com/tongs/tongs/internal/screen"
+	"github.com/tongs/tongs/mcpserver/host/config"
 	"github.com/tongs/tongs/ref"
 	"github.com/tongs/tongs/runner"
 )

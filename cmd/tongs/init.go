@@ -11,10 +11,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tongs/tongs/internal/app"
-	"github.com/tongs/tongs/internal/clients"
-	"github.com/tongs/tongs/internal/config"
+	"github.com/tongs/tongs/cmd/internal/clients"
 	"github.com/tongs/tongs/internal/screen"
+	app "github.com/tongs/tongs/mcpserver/host"
+	"github.com/tongs/tongs/mcpserver/host/config"
 )
 
 func (c cli) initClient() *cobra.Command {

@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tongs/tongs/internal/app"
 	"github.com/tongs/tongs/internal/screen"
+	app "github.com/tongs/tongs/mcpserver/host"
 	"github.com/tongs/tongs/runner/sandbox"
 )
 

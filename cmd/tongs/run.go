@@ -12,10 +12,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tongs/tongs/firewall/gate"
-	"github.com/tongs/tongs/internal/app"
-	"github.com/tongs/tongs/internal/config"
 	"github.com/tongs/tongs/internal/project"
 	"github.com/tongs/tongs/mcpserver"
+	app "github.com/tongs/tongs/mcpserver/host"
+	"github.com/tongs/tongs/mcpserver/host/config"
 	"github.com/tongs/tongs/ref"
 	"github.com/tongs/tongs/runner"
 )

@@ -10,11 +10,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tongs/tongs/internal/app"
 	"github.com/tongs/tongs/internal/atomicfile"
 	"github.com/tongs/tongs/internal/ignorerules"
-	"github.com/tongs/tongs/internal/scanreport"
+	app "github.com/tongs/tongs/mcpserver/host"
 	"github.com/tongs/tongs/scanner"
+	"github.com/tongs/tongs/scanner/report"
 )
 
 const (
@@ -86,7 +86,7 @@ func (c cli) scanOptions(f scanFlags) (opts scanner.Options, err error) {
 		opts.SkipFolders = []string{}
 	}
 	if f.baseline != "" {
-		if opts.Baseline, err = parseFile(f.baseline, scanreport.ReadBaseline); err != nil {
+		if opts.Baseline, err = parseFile(f.baseline, report.ReadBaseline); err != nil {
 			return opts, fmt.Errorf("--baseline: %w", err)
 		}
 	}
@@ -112,7 +112,7 @@ func parseFile[T any](path string, parse func(io.Reader) (T, error)) (parsed T, 
 
 // runScan writes the report, and tells whether it holds findings that nobody has accepted.
 func (c cli) runScan(ctx context.Context, f scanFlags) (found bool, err error) {
-	report, err := scanreport.New(os.Stdout, f.format, app.Version())
+	out, err := report.New(os.Stdout, f.format, app.Version())
 	if err != nil {
 		return false, fmt.Errorf("--format: %w", err)
 	}
@@ -121,7 +121,7 @@ func (c cli) runScan(ctx context.Context, f scanFlags) (found bool, err error) {
 		return false, err
 	}
 	var accepted bytes.Buffer
-	baseline := scanreport.NewBaseline(&accepted)
+	baseline := report.NewBaseline(&accepted)
 	var paths []string
 	progress := newScanProgress(f.format)
 	opts.Progress = progress.show
@@ -134,12 +134,12 @@ func (c cli) runScan(ctx context.Context, f scanFlags) (found bool, err error) {
 			baseline.Add(finding)
 		}
 		progress.clear()
-		return report.Add(finding)
+		return out.Add(finding)
 	})
 	if progress.clear(); err != nil {
 		return false, err
 	}
-	if err := report.Close(summary, ignorerules.For(paths)); err != nil {
+	if err := out.Close(summary, ignorerules.For(paths)); err != nil {
 		return false, err
 	}
 	for _, u := range summary.Unread {

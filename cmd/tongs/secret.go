@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/tongs/tongs/internal/envimport"
+	"github.com/tongs/tongs/cmd/internal/envimport"
 	"github.com/tongs/tongs/internal/textfile"
 	"github.com/tongs/tongs/mask"
 	"github.com/tongs/tongs/ref"

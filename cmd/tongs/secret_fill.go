@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tongs/tongs/cmd/internal/envimport"
 	"github.com/tongs/tongs/internal/dotenv"
-	"github.com/tongs/tongs/internal/envimport"
 	"github.com/tongs/tongs/internal/screen"
 )
 

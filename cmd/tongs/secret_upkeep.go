@@ -11,9 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tongs/tongs/internal/config"
-	"github.com/tongs/tongs/internal/envimport"
+	"github.com/tongs/tongs/cmd/internal/envimport"
 	"github.com/tongs/tongs/internal/screen"
+	"github.com/tongs/tongs/mcpserver/host/config"
 	"github.com/tongs/tongs/ref"
 	"github.com/tongs/tongs/resolver/local"
 )

@@ -10,9 +10,9 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/spf13/cobra"
 
-	"github.com/tongs/tongs/internal/app"
-	"github.com/tongs/tongs/internal/config"
 	"github.com/tongs/tongs/mcpserver"
+	app "github.com/tongs/tongs/mcpserver/host"
+	"github.com/tongs/tongs/mcpserver/host/config"
 	"github.com/tongs/tongs/runner/sandbox"
 )
 

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tongs/tongs/internal/config"
 	"github.com/tongs/tongs/internal/screen"
+	"github.com/tongs/tongs/mcpserver/host/config"
 	"github.com/tongs/tongs/runner"
 )
 

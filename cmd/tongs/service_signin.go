@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tongs/tongs/internal/config"
-	"github.com/tongs/tongs/internal/servicespec"
+	"github.com/tongs/tongs/cmd/internal/servicespec"
+	"github.com/tongs/tongs/mcpserver/host/config"
 	"github.com/tongs/tongs/ref"
 	"github.com/tongs/tongs/resolver"
 	"github.com/tongs/tongs/runner/service"

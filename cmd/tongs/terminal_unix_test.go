@@ -13,8 +13,8 @@ import (
 	"github.com/creack/pty"
 	"golang.org/x/term"
 
-	"github.com/tongs/tongs/internal/testsecret"
-	"github.com/tongs/tongs/internal/testsignal"
+	"github.com/tongs/tongs/internal/test/testsecret"
+	"github.com/tongs/tongs/internal/test/testsignal"
 )
 
 // atTerminal starts tongs in a real terminal, which it must leave as it found it.

@@ -13,11 +13,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tongs/tongs/audit"
-	"github.com/tongs/tongs/internal/app"
-	"github.com/tongs/tongs/internal/config"
 	"github.com/tongs/tongs/internal/screen"
 	"github.com/tongs/tongs/internal/session"
-	"github.com/tongs/tongs/internal/token"
+	app "github.com/tongs/tongs/mcpserver/host"
+	"github.com/tongs/tongs/mcpserver/host/config"
+	"github.com/tongs/tongs/mcpserver/host/token"
 )
 
 func (c cli) token() *cobra.Command {

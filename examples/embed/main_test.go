@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tongs/tongs/internal/testsecret"
+	"github.com/tongs/tongs/internal/test/testsecret"
 )
 
 func TestTheClientUsesTheKeyOnlyWhereItBelongs(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 
 	"github.com/tongs/tongs/audit/flow"
 	"github.com/tongs/tongs/firewall/gate"
-	"github.com/tongs/tongs/internal/proptest"
+	"github.com/tongs/tongs/internal/test/proptest"
 )
 
 func TestAddingATagNeverLoosensAVerdict(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/tongs/tongs/audit/flow"
 	"github.com/tongs/tongs/firewall/gate"
-	"github.com/tongs/tongs/internal/testsecret"
+	"github.com/tongs/tongs/internal/test/testsecret"
 	"github.com/tongs/tongs/mask"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/tongs/tongs/audit"
 	"github.com/tongs/tongs/internal/session"
-	"github.com/tongs/tongs/internal/testsecret"
+	"github.com/tongs/tongs/internal/test/testsecret"
 	"github.com/tongs/tongs/mask"
 	"github.com/tongs/tongs/ref"
 )

@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/tongs/tongs/internal/dotenv"
-	"github.com/tongs/tongs/internal/testloaders"
+	"github.com/tongs/tongs/internal/test/testloaders"
 )
 
 var seeds = flag.Int("seeds", 12, "how many pairs of files each real loader reads")

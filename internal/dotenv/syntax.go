@@ -9,7 +9,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/tongs/tongs/internal/wordy"
+	"github.com/tongs/tongs/internal/words"
 )
 
 // An Entry is one assignment, as it is written.
@@ -284,7 +284,7 @@ var godotenvSyntax = &syntax{
 // variable's, or it may be a stray secret.
 var ownSyntax = &syntax{
 	head:   head(`\w[\w.-]*`, `\s*=`),
-	isBare: func(name string) bool { return name == strings.ToUpper(name) && wordy.Is(name) },
+	isBare: func(name string) bool { return name == strings.ToUpper(name) && words.Ordinary(name) },
 	value: func(text string) (Entry, int, error) {
 		e, end, err := ownValue(text)
 		if err == nil && !utf8.ValidString(e.Body) {

@@ -10,7 +10,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/tongs/tongs/internal/proptest"
+	"github.com/tongs/tongs/internal/test/proptest"
 )
 
 // Git is the reference for the syntax that the clients borrow.

@@ -45,7 +45,7 @@ func findCompose(req Request, env map[string]string) (*composeCall, error) {
 		}
 		return call, nil
 	}
-	all := words(req.Dir, req.Command)
+	all := commandWords(req.Dir, req.Command)
 	for i := range all {
 		rest := all[i:min(i+maxWords, len(all))]
 		if end := slices.IndexFunc(rest, func(word string) bool { return strings.ContainsAny(word, "&|;") }); end >= 0 {

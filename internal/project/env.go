@@ -228,7 +228,7 @@ func (e *Env) modes(names []string, env map[string]string) ([]string, error) {
 		return []string{env["NODE_ENV"]}, nil
 	}
 	// A test runner sets NODE_ENV itself, and Next then leaves .env.local out.
-	if !slices.Contains(modes, "test") && (env["NODE_ENV"] == "test" || slices.ContainsFunc(words(e.place.Dir, e.req.Command), func(word string) bool {
+	if !slices.Contains(modes, "test") && (env["NODE_ENV"] == "test" || slices.ContainsFunc(commandWords(e.place.Dir, e.req.Command), func(word string) bool {
 		return mayTest.MatchString(filepath.Base(word))
 	})) {
 		modes = append(modes, "test")

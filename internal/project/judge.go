@@ -7,7 +7,7 @@ import (
 	"unicode"
 
 	"github.com/tongs/tongs/internal/dotenv"
-	"github.com/tongs/tongs/internal/wordy"
+	"github.com/tongs/tongs/internal/words"
 	"github.com/tongs/tongs/mask/detect"
 )
 
@@ -62,7 +62,7 @@ func IsWord(value string) bool {
 	}) {
 		return false
 	}
-	return wordy.Is(value) || len(value) <= short && value == strings.ToLower(value)
+	return words.Ordinary(value) || len(value) <= short && value == strings.ToLower(value)
 }
 
 // Secrets returns the secrets in a variable's value. If it only seems to hold one, spared says why.
@@ -89,7 +89,7 @@ func wantsSecret(name string) bool {
 
 // isPlaceholder is strict, as a real password may hold a word such as changeme.
 func isPlaceholder(text string) bool {
-	return wordy.IsPlaceholder(text) && !strings.ContainsAny(text, "0123456789")
+	return words.IsPlaceholder(text) && !strings.ContainsAny(text, "0123456789")
 }
 
 // Spares returns why what stands in a secret's place is none, or "".

@@ -108,8 +108,8 @@ func (p *Place) Dialects(loader dotenv.Loader, files ...*dotenv.File) []*dotenv.
 	return loader.DialectsOf(major, files...)
 }
 
-// words returns those of a command, and of the npm scripts that it names.
-func words(dir string, command []string) []string {
+// commandWords returns those of a command, and of the npm scripts that it names.
+func commandWords(dir string, command []string) []string {
 	all := strings.Fields(strings.Join(command, " "))
 	if !slices.ContainsFunc(all, func(word string) bool {
 		return slices.Contains([]string{"npm", "pnpm", "yarn", "bun", "node"}, programName(word))

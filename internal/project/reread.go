@@ -22,7 +22,7 @@ func (e *Env) checkRereads() error {
 		return nil
 	}
 	command := e.req.Command
-	text, pattern, fix := strings.Join(words(e.place.Dir, command), " "), sourcing, "take that out, as Tongs sets them"
+	text, pattern, fix := strings.Join(commandWords(e.place.Dir, command), " "), sourcing, "take that out, as Tongs sets them"
 	switch program := programName(command[0]); {
 	case program == "make" && !slices.Contains(command, "-e"):
 		text, pattern = readText(firstFile(e.req.Dir, []string{"GNUmakefile", "makefile", "Makefile"})), including

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"testing"
 
-	"github.com/tongs/tongs/internal/testsecret"
+	"github.com/tongs/tongs/internal/test/testsecret"
 	"github.com/tongs/tongs/mask"
 	"github.com/tongs/tongs/ref"
 	"github.com/tongs/tongs/resolver"

@@ -3,13 +3,13 @@ package detect
 import (
 	"bytes"
 
-	"github.com/tongs/tongs/internal/wordy"
+	"github.com/tongs/tongs/internal/words"
 )
 
 // isRandom rejects identifiers that happen to fit a format's alphabet.
 // A short secret can read as words by chance, but then has digits strewn in.
 func isRandom(secret []byte) bool {
-	return !wordy.Is(string(secret)) || strewnDigit().Match(secret)
+	return !words.Ordinary(string(secret)) || strewnDigit().Match(secret)
 }
 
 var strewnDigit = lazy(`[A-Z].*[a-z]\d+[a-z]|[a-z]\d+[a-z].*[A-Z]|[a-z].*[A-Z]\d+[a-z]|(?:[A-Za-z]\d+[A-Za-z].*){2}`)

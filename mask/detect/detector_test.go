@@ -8,9 +8,9 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/tongs/tongs/internal/proptest"
+	"github.com/tongs/tongs/internal/test/proptest"
 
-	"github.com/tongs/tongs/internal/testcorpus"
+	"github.com/tongs/tongs/internal/test/testcorpus"
 )
 
 func TestThereAreManyRulesWithIDsOfTheirOwn(t *testing.T) {

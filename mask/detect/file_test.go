@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tongs/tongs/internal/filecorpus"
-	"github.com/tongs/tongs/internal/testsecret"
+	"github.com/tongs/tongs/internal/test/filecorpus"
+	"github.com/tongs/tongs/internal/test/testsecret"
 )
 
 // score returns the secrets of f that are not wholly found, and the matches that are no secret.

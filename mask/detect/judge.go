@@ -5,7 +5,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/tongs/tongs/internal/wordy"
+	"github.com/tongs/tongs/internal/words"
 )
 
 var (
@@ -76,7 +76,7 @@ func looksRandom(v string) bool {
 		return false
 	}
 	longest := 0
-	for start, end := range wordy.Runs(v) {
+	for start, end := range words.Runs(v) {
 		longest = max(longest, end-start)
 	}
 	return (longest >= 10 || l.symbol || l.lower && l.upper && l.digit) && isRandom([]byte(v)) && !isAlphabet(v)
@@ -208,9 +208,9 @@ func (d *document) isToken(name, v string) bool {
 	case looksRandom(v) || isUUID().MatchString(v):
 		return true
 	case d.isConfig() && (isVariable(name) || d.wary):
-		return len(v) >= 8 && d.isPassword(name, v) && (d.format == dotenv || isVariable(name) || !wordy.Is(v) || l.digit || l.space)
+		return len(v) >= 8 && d.isPassword(name, v) && (d.format == dotenv || isVariable(name) || !words.Ordinary(v) || l.digit || l.space)
 	}
-	return looksSecret(v) && len(v) >= 8 && (d.isConfig() || !isAlphabet(v) && (l.symbol || !wordy.Is(v)))
+	return looksSecret(v) && len(v) >= 8 && (d.isConfig() || !isAlphabet(v) && (l.symbol || !words.Ordinary(v)))
 }
 
 func (d *document) isPassword(name, v string) bool {
@@ -242,7 +242,7 @@ func (d *document) isWordPassword(name, v string, l look) bool {
 	case l.joiner && d.format == yaml && (strings.EqualFold(name, "secret") || strings.HasSuffix(name, "Secret") && !strings.Contains(name, "client")):
 		return false
 	}
-	return len(v) >= 4 && (d.wary || !l.foreign && (!isUpper(v[0]) || !wordy.Is(v) || d.format == ini || d.format == xml))
+	return len(v) >= 4 && (d.wary || !l.foreign && (!isUpper(v[0]) || !words.Ordinary(v) || d.format == ini || d.format == xml))
 }
 
 func isSentence(v string) bool {

@@ -6,7 +6,7 @@ import (
 	"encoding/binary"
 	"slices"
 
-	"github.com/tongs/tongs/internal/wordy"
+	"github.com/tongs/tongs/internal/words"
 )
 
 const (
@@ -44,7 +44,7 @@ func pair(b []byte) uint16 { return binary.LittleEndian.Uint16(b) }
 func (s *keywordSet) add(text string, rule int, anyCase bool) {
 	k := keyword{text: []byte(text), rule: rule, anyCase: anyCase}
 	for offset := range min(len(text)-minKeyword, maxOffset) + 1 {
-		if wordy.Rarity(text[offset:][:minKeyword]) > wordy.Rarity(text[k.offset:][:minKeyword]) {
+		if words.Rarity(text[offset:][:minKeyword]) > words.Rarity(text[k.offset:][:minKeyword]) {
 			k.offset = offset
 		}
 	}

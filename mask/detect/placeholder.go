@@ -6,7 +6,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/tongs/tongs/internal/wordy"
+	"github.com/tongs/tongs/internal/words"
 )
 
 // Patterns are compiled on first use, to keep them out of every program's start.
@@ -25,7 +25,7 @@ var reference = lazy(strings.Join([]string{
 
 // isPlaceholder reports whether what stands in a secret's place is none.
 func isPlaceholder(value []byte) bool {
-	return isReference(value) || wordy.IsPlaceholder(string(value))
+	return isReference(value) || words.IsPlaceholder(string(value))
 }
 
 func isReference(value []byte) bool {

@@ -35,7 +35,7 @@ var secretManagerSamples = []sample{
 			"st.{hex:8}-{hex:4}-{hex:4}-{hex:4}-{hex:12}.{hex:32}.{hex:32}",
 		},
 		misses: []string{"st.{hex:8}-{hex:4}-{hex:4}-{hex:4}-{hex:12}", "test.{hex:8}-{hex:4}-{hex:4}-{hex:4}-{hex:12}.{hex:32}"}},
-	{rule: "tongs-token", source: "this module, internal/token",
+	{rule: "tongs-token", source: "this module, mcpserver/host/token",
 		shapes: []string{"tongs_{hex:16}" + strings.Repeat("K7QD2MZX4TB3W", 2)}, misses: []string{"tongs_{hex:16}", "tongs_{hex:42}"}},
 	{rule: "age-secret-key", source: "FiloSottile/age x25519.go and pq.go",
 		shapes: []string{"AGE-SECRET-KEY-1", "AGE-SECRET-KEY-PQ-1"},

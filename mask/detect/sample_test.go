@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tongs/tongs/internal/testsecret"
+	"github.com/tongs/tongs/internal/test/testsecret"
 )
 
 // A sample describes a format apart from its rule, as its source does. In a shape,

@@ -21,9 +21,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 	"github.com/aws/smithy-go"
 
-	"github.com/tongs/tongs/internal/cloud"
 	"github.com/tongs/tongs/ref"
 	"github.com/tongs/tongs/resolver"
+	"github.com/tongs/tongs/resolver/internal/cloud"
 )
 
 // A Resolver is one parent key and the roles that it assumes. It is safe for concurrent use.

@@ -13,8 +13,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
-	"github.com/tongs/tongs/internal/cloud/cloudtest"
-	"github.com/tongs/tongs/internal/proptest"
+	"github.com/tongs/tongs/internal/test/cloudtest"
+	"github.com/tongs/tongs/internal/test/proptest"
 	"github.com/tongs/tongs/ref"
 	"github.com/tongs/tongs/resolver"
 	"github.com/tongs/tongs/resolver/aws"

@@ -14,7 +14,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 	"github.com/aws/aws-sdk-go-v2/service/sts/types"
 
-	"github.com/tongs/tongs/internal/cloud"
+	"github.com/tongs/tongs/resolver/internal/cloud"
 )
 
 // STS's limits on session policies. The first counts the ARNs too.

@@ -21,9 +21,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tongs/tongs/internal/cloud"
 	"github.com/tongs/tongs/ref"
 	"github.com/tongs/tongs/resolver"
+	"github.com/tongs/tongs/resolver/internal/cloud"
 )
 
 // A Resolver is one service principal and the resources that it gets tokens for.

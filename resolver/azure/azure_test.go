@@ -15,7 +15,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azidentity"
 	"go.uber.org/goleak"
 
-	"github.com/tongs/tongs/internal/cloud/cloudtest"
+	"github.com/tongs/tongs/internal/test/cloudtest"
 	"github.com/tongs/tongs/ref"
 	"github.com/tongs/tongs/resolver"
 	"github.com/tongs/tongs/resolver/azure"

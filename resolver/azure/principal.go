@@ -12,8 +12,8 @@ import (
 
 	"github.com/AzureAD/microsoft-authentication-library-for-go/apps/confidential"
 
-	"github.com/tongs/tongs/internal/cloud"
 	"github.com/tongs/tongs/resolver"
+	"github.com/tongs/tongs/resolver/internal/cloud"
 )
 
 // A principal is the service principal whose secret is the parent credential.

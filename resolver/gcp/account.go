@@ -16,8 +16,8 @@ import (
 	"cloud.google.com/go/auth"
 	"cloud.google.com/go/auth/credentials/impersonate"
 
-	"github.com/tongs/tongs/internal/cloud"
 	"github.com/tongs/tongs/resolver"
+	"github.com/tongs/tongs/resolver/internal/cloud"
 )
 
 // silent keeps a variable from turning on the library's log, which holds tokens.

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tongs/tongs/internal/cloud"
 	"github.com/tongs/tongs/resolver"
+	"github.com/tongs/tongs/resolver/internal/cloud"
 )
 
 // Config holds a service account's key, and the tokens that it gets.

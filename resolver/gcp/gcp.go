@@ -16,9 +16,9 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/tongs/tongs/internal/cloud"
 	"github.com/tongs/tongs/ref"
 	"github.com/tongs/tongs/resolver"
+	"github.com/tongs/tongs/resolver/internal/cloud"
 )
 
 // A Resolver is one service account's key and the tokens that it gets. It is safe

@@ -10,7 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/tongs/tongs/internal/cloud/cloudtest"
+	"github.com/tongs/tongs/internal/test/cloudtest"
 	"github.com/tongs/tongs/ref"
 	"github.com/tongs/tongs/resolver"
 	"github.com/tongs/tongs/resolver/gcp"

@@ -3,7 +3,7 @@ package local
 import (
 	"testing"
 
-	"github.com/tongs/tongs/internal/testsecret"
+	"github.com/tongs/tongs/internal/test/testsecret"
 	"github.com/tongs/tongs/resolver"
 	"github.com/tongs/tongs/resolver/resolvertest"
 )

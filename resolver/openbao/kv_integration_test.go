@@ -14,8 +14,8 @@ import (
 	"golang.org/x/sync/errgroup"
 	"pgregory.net/rapid"
 
-	"github.com/tongs/tongs/internal/proptest"
-	"github.com/tongs/tongs/internal/testvault"
+	"github.com/tongs/tongs/internal/test/proptest"
+	"github.com/tongs/tongs/internal/test/testvault"
 	"github.com/tongs/tongs/ref"
 	"github.com/tongs/tongs/resolver"
 	"github.com/tongs/tongs/resolver/resolvertest"

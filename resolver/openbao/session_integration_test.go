@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/tongs/tongs/internal/testvault"
+	"github.com/tongs/tongs/internal/test/testvault"
 	"github.com/tongs/tongs/resolver"
 )
 

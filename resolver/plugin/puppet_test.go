@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tongs/tongs/internal/testsecret"
+	"github.com/tongs/tongs/internal/test/testsecret"
 	"github.com/tongs/tongs/ref"
 	"github.com/tongs/tongs/resolver"
 )

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tongs/tongs/internal/testsecret"
+	"github.com/tongs/tongs/internal/test/testsecret"
 	"github.com/tongs/tongs/ref"
 	"github.com/tongs/tongs/resolver"
 )

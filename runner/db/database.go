@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/tongs/tongs/audit/flow"
-	"github.com/tongs/tongs/internal/wordy"
+	"github.com/tongs/tongs/internal/words"
 	"github.com/tongs/tongs/ref"
 	"github.com/tongs/tongs/resolver"
 	"github.com/tongs/tongs/runner"
@@ -144,7 +144,7 @@ func parseSecretURL(access runner.Access, label string, url resolver.Secret) (ad
 	addr, err := parseURL(url.Reveal())
 	switch password := addr.Password.Reveal(); {
 	case err != nil || password == "":
-	case wordy.Is(password) && (password == addr.Username || password == addr.Database):
+	case words.Ordinary(password) && (password == addr.Username || password == addr.Database):
 		access.Note(label + " has a password that is also its user's or database's name, which is not masked")
 	default:
 		err = access.Learn(label, addr.Password)

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tongs/tongs/internal/testsecret"
+	"github.com/tongs/tongs/internal/test/testsecret"
 )
 
 // A password that is encoded arrives as it was. One that is not, and so may spill into

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tongs/tongs/internal/testdb"
+	"github.com/tongs/tongs/internal/test/testdb"
 	"github.com/tongs/tongs/ref"
 	"github.com/tongs/tongs/runner/db"
 )

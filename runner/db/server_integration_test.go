@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tongs/tongs/internal/testdb"
-	"github.com/tongs/tongs/internal/testsecret"
+	"github.com/tongs/tongs/internal/test/testdb"
+	"github.com/tongs/tongs/internal/test/testsecret"
 	"github.com/tongs/tongs/ref"
 	"github.com/tongs/tongs/resolver"
 	"github.com/tongs/tongs/runner/db"

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tongs/tongs/internal/testdb"
+	"github.com/tongs/tongs/internal/test/testdb"
 	"github.com/tongs/tongs/runner/db"
 )
 

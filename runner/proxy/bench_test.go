@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"testing"
 
-	"github.com/tongs/tongs/internal/testcorpus"
+	"github.com/tongs/tongs/internal/test/testcorpus"
 )
 
 // BenchmarkStart opens a proxy, with the system's roots in its bundle, and closes it.

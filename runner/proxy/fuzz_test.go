@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tongs/tongs/internal/byterange"
-	"github.com/tongs/tongs/internal/testsecret"
+	"github.com/tongs/tongs/internal/test/testsecret"
+	"github.com/tongs/tongs/runner/internal/byterange"
 )
 
 // A client gets the range that net/http would have served it, or the whole, while the

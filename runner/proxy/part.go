@@ -10,8 +10,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tongs/tongs/internal/byterange"
 	"github.com/tongs/tongs/resolver"
+	"github.com/tongs/tongs/runner/internal/byterange"
 )
 
 // margin is fetched on both sides of a range, so that a secret that the range cuts

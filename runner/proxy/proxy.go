@@ -18,8 +18,8 @@ import (
 	"os/exec"
 	"runtime"
 
-	"github.com/tongs/tongs/internal/secretfile"
 	"github.com/tongs/tongs/runner"
+	"github.com/tongs/tongs/runner/internal/secretfile"
 )
 
 // A Proxy is a [runner.Proxy]. The zero Proxy works.

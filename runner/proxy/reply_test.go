@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tongs/tongs/internal/testsecret"
+	"github.com/tongs/tongs/internal/test/testsecret"
 )
 
 const (

@@ -161,7 +161,7 @@ func TestLargeUploadKeepsItsCredential(t *testing.T) {
 	})
 }
 
-// That AWS accepts the signature is shown with its own client, in internal/e2e.
+// That AWS accepts the signature is shown with its own client, in internal/test/e2e.
 func TestSigV4IsSignedAgain(t *testing.T) {
 	r := newRig(t, echo)
 	r.services["api"].Headers, r.services["api"].SigV4 = nil, &service.SigV4{

@@ -17,8 +17,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/tongs/tongs/internal/proc"
 	"github.com/tongs/tongs/runner"
+	"github.com/tongs/tongs/runner/internal/proc"
 )
 
 // The descriptors that reach the first process. Its standard error is the report.

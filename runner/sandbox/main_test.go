@@ -6,7 +6,7 @@ import (
 
 	"go.uber.org/goleak"
 
-	"github.com/tongs/tongs/internal/testsignal"
+	"github.com/tongs/tongs/internal/test/testsignal"
 	"github.com/tongs/tongs/runner/sandbox"
 )
 

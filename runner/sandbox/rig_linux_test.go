@@ -12,8 +12,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tongs/tongs/internal/proc"
 	"github.com/tongs/tongs/runner"
+	"github.com/tongs/tongs/runner/internal/proc"
 	"github.com/tongs/tongs/runner/sandbox"
 )
 

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tongs/tongs/internal/testsecret"
+	"github.com/tongs/tongs/internal/test/testsecret"
 )
 
 var secret = testsecret.New("sandbox")

@@ -13,7 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/tongs/tongs/audit"
-	"github.com/tongs/tongs/internal/proptest"
+	"github.com/tongs/tongs/internal/test/proptest"
 	"github.com/tongs/tongs/lease"
 	"github.com/tongs/tongs/mask"
 	"github.com/tongs/tongs/ref"

@@ -18,7 +18,7 @@ import (
 	"github.com/tongs/tongs/firewall/gate"
 	"github.com/tongs/tongs/firewall/gate/redis"
 	"github.com/tongs/tongs/internal/cafile"
-	"github.com/tongs/tongs/internal/testdb"
+	"github.com/tongs/tongs/internal/test/testdb"
 )
 
 func must(t *testing.T, err error) {

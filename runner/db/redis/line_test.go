@@ -9,7 +9,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/tongs/tongs/internal/proptest"
+	"github.com/tongs/tongs/internal/test/proptest"
 	"github.com/tongs/tongs/runner/db"
 )
 

@@ -1,0 +1,216 @@
+package clients
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/tongs/tongs/internal/test/testsecret"
+)
+
+func (p *project) server(client string) server {
+	p.t.Helper()
+	c := p.client(client)
+	f, err := p.place.open(c.servers)
+	must(p.t, err)
+	s, _, err := c.registered(f)
+	must(p.t, err)
+	return s
+}
+
+func TestEachClientGetsTheLaunchInItsOwnSpelling(t *testing.T) {
+	const vsCode = "${env:BAO_TOKEN}"
+	for client, spelling := range map[string]string{
+		"claude": "${BAO_TOKEN:-}", "gemini": "${BAO_TOKEN:-}", "codex": "",
+		"cursor": vsCode, "vscode": vsCode, "windsurf": vsCode, "roo": vsCode,
+	} {
+		p := newProject(t, nil)
+		p.launch.KeyStorage, p.launch.Forward = "file", []string{"BAO_TOKEN"}
+		want := server{
+			Command: p.launch.Program, Args: []string{"serve", "--workspace", p.place.Workspace},
+			Env: map[string]string{"TONGS_HOME": p.launch.TongsHome, "TONGS_KEY_STORAGE": "file", "BAO_TOKEN": spelling},
+		}
+		if spelling == "" {
+			delete(want.Env, "BAO_TOKEN")
+			want.EnvVars = []string{"BAO_TOKEN"}
+		}
+		p.roundTrip(client)
+		wantIn(t, p.install(client), "passes on BAO_TOKEN")
+		if diff := cmp.Diff(want, p.server(client)); diff != "" {
+			t.Errorf("%s: %s", client, diff)
+		}
+	}
+}
+
+func TestALaunchNamesVariablesWithoutTheirValues(t *testing.T) {
+	secret := testsecret.New("proxy")
+	t.Setenv("HTTPS_PROXY", secret)
+	t.Setenv("SSL_CERT_DIR", "")
+	l, err := NewLaunch(t.TempDir(), []string{"BAO_TOKEN", "HOME", "HTTPS_PROXY", "odd}name"})
+	must(t, err)
+	if !slices.Equal(l.Forward, []string{"BAO_TOKEN"}) || !slices.Contains(l.Ambient, "HTTPS_PROXY") || slices.Contains(l.Ambient, "SSL_CERT_DIR") {
+		t.Errorf("got %+v", l)
+	}
+	wantNotIn(t, fmt.Sprint(l), secret)
+
+	t.Setenv("BAO_TOKEN", secret)
+	wantNotIn(t, strings.Join(l.strippedEnv(), "\n"), "BAO_TOKEN")
+}
+
+func TestInstallFollowsAMoveAndKeepsWhatAPersonAdded(t *testing.T) {
+	for client, addition := range map[string]struct{ before, text string }{
+		"claude": {`"command"`, `"timeout": 5, `},
+		"codex":  {"command =", "timeout = 5\n"},
+	} {
+		p := newProject(t, nil)
+		file := p.client(client).servers
+		p.install(client)
+		p.replace(file, addition.before, addition.text+addition.before)
+		p.launch.Program = filepath.Join(t.TempDir(), "moved")
+		p.install(client)
+		if got := p.server(client).Command; got != p.launch.Program {
+			t.Errorf("%s starts %s", client, got)
+		}
+		wantIn(t, p.files()[file], "timeout")
+		if text := p.files()[".claude/settings.json"]; client == "claude" && (strings.Count(text, "moved") != 2 || strings.Count(text, " hook ") != 2) {
+			t.Errorf("want two hooks, both moved:\n%s", text)
+		}
+	}
+}
+
+func TestTheWorkspaceReplacesAnEarlierOne(t *testing.T) {
+	for args, want := range map[string]string{
+		"serve --workspace old --x": "serve --workspace new --x",
+		"serve --workspace=old --x": "serve --x --workspace new",
+		"serve --workspace":         "serve --workspace new",
+	} {
+		if got := strings.Join(server{Args: strings.Fields(args)}.argsFor("new"), " "); got != want {
+			t.Errorf("%s became %s, want %s", args, got, want)
+		}
+	}
+}
+
+func TestRemoveLeavesWhatAPersonWrote(t *testing.T) {
+	t.Run("the same rule", func(t *testing.T) {
+		newProject(t, tree{".claude/settings.json": `{"permissions": {"deny": ["Read(./.env)"]}, "hooks": {}}`}).roundTrip("claude")
+	})
+	t.Run("a server", func(t *testing.T) {
+		p := newProject(t, tree{".mcp.json": `{"mcpServers": {"tongs": {"command": "tongs", "args": ["serve"]}}}`})
+		p.install("claude")
+		wantIn(t, p.remove("claude"), "stays")
+		wantIn(t, p.files()[".mcp.json"], "serve")
+	})
+	t.Run("additions since", func(t *testing.T) {
+		p := newProject(t, nil)
+		p.install("claude")
+		p.replace(".claude/settings.json", `"Read(./.env)"`, `"Read(./.env)", "Bash(rm:*)"`)
+		p.replace(".claude/settings.json", `"hooks": [`, `"hooks": [{"command": "lint"},`)
+		p.remove("claude")
+		wantIn(t, p.files()[".claude/settings.json"], "Bash(rm:*)", "lint", "PreToolUse")
+		wantNotIn(t, p.files()[".claude/settings.json"], ".env", "hook claude", "PostToolUse")
+	})
+	t.Run("another workspace's server", func(t *testing.T) {
+		first, second := newProject(t, nil), newProject(t, nil)
+		second.place.Home, second.launch = first.place.Home, first.launch
+		first.install("windsurf")
+		second.install("windsurf")
+		wantIn(t, first.remove("windsurf"), "serves another workspace")
+		if got := second.server("windsurf").workspace(); got != second.place.Workspace {
+			t.Errorf("it serves %q", got)
+		}
+	})
+}
+
+func TestRulesFollowTheSecretFiles(t *testing.T) {
+	secret := "API_TOKEN=" + testsecret.New("dotenv") + "\n"
+	for _, client := range []string{"claude", "codex", "cursor"} {
+		p := newProject(t, tree{
+			"app/.env.local": secret, "old.key": "x", "node_modules/lib/test.key": "x",
+			".env.example": "API_TOKEN=\n", ".env.test": "API_TOKEN={{local://api}}\n",
+		})
+		file := map[string]string{"claude": ".claude/settings.json", "codex": ".codex/config.toml", "cursor": ".cursorignore"}[client]
+		p.install(client)
+		wantIn(t, p.files()[file], "app/.env.local", "old.key")
+		wantNotIn(t, p.files()[file], "test.key", ".env.example", ".env.test")
+
+		must(t, os.Rename(p.place.path("old.key"), p.place.path("new.key")))
+		p.install(client)
+		wantIn(t, p.files()[file], "app/.env.local", "new.key")
+		wantNotIn(t, p.files()[file], "old.key")
+	}
+}
+
+func TestTooManySecretFilesAreNoted(t *testing.T) {
+	p := newProject(t, nil)
+	for i := range maxRules + 1 {
+		p.write(fmt.Sprint(i, ".key"), "x")
+	}
+	wantIn(t, p.install("roo"), "may leave files out")
+}
+
+func TestCodexKeepsAPersonsSandbox(t *testing.T) {
+	for _, choice := range []string{`sandbox_mode = "read-only"`, `default_permissions = "mine"`} {
+		for _, file := range []string{".codex/config.toml", "~/.codex/config.toml"} {
+			p := newProject(t, tree{file: choice + "\n"})
+			wantNotIn(t, p.roundTrip("codex")[".codex/config.toml"], "permissions.tongs", `= "tongs"`)
+			wantIn(t, p.install("codex"), "No deny rules")
+		}
+	}
+	p := newProject(t, nil)
+	p.install("codex")
+	config, err := parseCodex([]byte(p.files()[".codex/config.toml"]))
+	must(t, err)
+	want := map[string]any{"tongs": map[string]any{"extends": ":workspace", "filesystem": map[string]any{
+		p.launch.TongsHome: "deny", ":workspace_roots": map[string]any{".env": "deny"},
+	}}}
+	if diff := cmp.Diff(want, config.Permissions); diff != "" || config.Profile != "tongs" {
+		t.Errorf("the profile is %q: %s", config.Profile, diff)
+	}
+}
+
+func TestInspectDoesNotVouchForAnotherServer(t *testing.T) {
+	p := newProject(t, tree{".mcp.json": `{"mcpServers": {"tongs": {"command": "other"}}}`})
+	if found := Inspect(p.place, p.launch.TongsHome); len(found) != 1 || !found[0].Foreign {
+		t.Errorf("found %+v", found)
+	}
+}
+
+func TestAReceiptThatCannotBeReadChangesNothing(t *testing.T) {
+	for text, says := range map[string]string{`{"version": 2, "entries": {}}`: "format 2; upgrade", "{}": "is damaged", `{"version": 1`: "is damaged"} {
+		p := newProject(t, nil)
+		p.install("roo")
+		r, err := openReceipt(p.launch.TongsHome, p.client("roo"), p.place)
+		must(t, err)
+		must(t, os.WriteFile(r.path, []byte(text), 0o600))
+		p.refuses("roo", says)
+	}
+}
+
+func TestInspectNamesEachFault(t *testing.T) {
+	const settings = ".claude/settings.json"
+	for want, spoil := range map[string]func(*project){
+		"which is not a program":      func(p *project) { p.replace(".mcp.json", `"command": "`, `"command": "gone`) },
+		"names another TONGS_HOME":    func(p *project) { p.launch.TongsHome = t.TempDir() },
+		"line 1 is not valid JSON":    func(p *project) { p.replace(".mcp.json", "{", "{,") },
+		"switches all hooks off":      func(p *project) { p.replace(settings, "{", `{"disableAllHooks": true,`) },
+		"the PostToolUse hook is not": func(p *project) { p.replace(settings, "PostToolUse", "Stop") },
+		"names another workspace": func(p *project) {
+			moved := filepath.Join(t.TempDir(), "moved")
+			must(t, os.Rename(p.place.Workspace, moved))
+			p.place.Workspace = moved
+		},
+	} {
+		p := newProject(t, nil)
+		p.install("claude")
+		spoil(p)
+		wantIn(t, p.problems(), want, "tongs init claude")
+	}
+	if found := Inspect(newProject(t, inUse["claude"]).place, t.TempDir()); found != nil {
+		t.Errorf("found %+v where Tongs is not registered", found)
+	}
+}

@@ -1,0 +1,199 @@
+package host
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/tongs/tongs/audit"
+	"github.com/tongs/tongs/internal/workspace"
+	"github.com/tongs/tongs/lease"
+	"github.com/tongs/tongs/mcpserver/host/config"
+	"github.com/tongs/tongs/ref"
+	"github.com/tongs/tongs/resolver"
+	"github.com/tongs/tongs/resolver/plugin"
+)
+
+// A backend is the resolvers of a configuration, and the leases on them.
+type backend struct {
+	resolvers resolver.Mux
+	plugins   map[string]*mounted
+	leases    *lease.Manager
+	options   lease.Options
+	former    *backend // whose leases may still be held
+}
+
+// A mounted plugin runs for as long as any backend has it. Starting it again for
+// an unrelated change could cost a sign-in that works only once.
+type mounted struct {
+	*plugin.Client
+	table    config.Resolver
+	backends atomic.Int32
+}
+
+// inherited are the variables that Tongs' own plugins read.
+var inherited = map[string][]string{"openbao": {"BAO_*", "VAULT_*"}}
+
+func inheritedBy(table config.Resolver) []string {
+	if table.Inherit != nil {
+		return table.Inherit
+	}
+	return inherited[table.Plugin]
+}
+
+// backendFor returns the current backend if f describes it, or else a new one,
+// which the caller must adopt or close.
+func (a *App) backendFor(f *config.File, sink audit.Sink, dir string) (*backend, error) {
+	b := &backend{resolvers: a.Resolvers(), plugins: map[string]*mounted{}, options: f.LeaseOptions(), former: a.backend.Load()}
+	b.options.Audit = sink
+	current := a.backend.Load()
+	for name, table := range f.Mounted() {
+		p := current.plugins[name]
+		if p == nil || !reflect.DeepEqual(p.table, table) {
+			client, err := a.newPlugin(name, table, dir)
+			if err == nil && p != nil {
+				if err = tryOut(client, table, current); err == nil {
+					client, err = a.newPlugin(name, table, dir)
+				}
+			}
+			if err != nil {
+				return nil, f.ResolverError(name, err)
+			}
+			p = &mounted{Client: client, table: table}
+		}
+		b.plugins[name], b.resolvers[name] = p, p.Client
+	}
+	if current.leases != nil && current.options == b.options && maps.Equal(current.plugins, b.plugins) {
+		return current, nil
+	}
+	for _, p := range b.plugins {
+		p.backends.Add(1)
+	}
+	b.leases = lease.New(b.resolvers, b.options)
+	return b, nil
+}
+
+// tryOut starts and closes a plugin that is to replace another, whose sign-in a
+// typo must not cost.
+func tryOut(client *plugin.Client, table config.Resolver, current *backend) error {
+	refs, _ := plugin.References(table.Settings) // they have been checked
+	if slices.ContainsFunc(refs, func(r ref.Ref) bool { return current.resolvers[r.Scheme()] == nil }) {
+		return client.Close() // it needs a resolver that comes with it
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+	defer cancel()
+	return errors.Join(client.Start(ctx), client.Close())
+}
+
+func (a *App) newPlugin(name string, table config.Resolver, dir string) (*plugin.Client, error) {
+	path, err := a.pluginPath(table, dir)
+	if err != nil {
+		return nil, err
+	}
+	return plugin.New(a.Sanitizer, plugin.Config{
+		Name: name, Path: path, SHA256: table.SHA256, Settings: table.Settings, Secrets: latest{a},
+		Inherit: inheritedBy(table), Timeout: table.Timeout(), Log: os.Stderr,
+	})
+}
+
+// tokenFiles returns the files from which plugins read a token. No tool may.
+func tokenFiles(f *config.File) (paths []string) {
+	paths = []string{os.Getenv("BAO_TOKEN_FILE"), os.Getenv("VAULT_TOKEN_FILE")}
+	for _, table := range f.Resolvers {
+		var settings struct {
+			TokenFile string `json:"token_file"`
+		}
+		_ = json.Unmarshal(table.Settings, &settings) // the plugin reports a wrong type
+		paths = append(paths, settings.TokenFile)
+	}
+	return slices.DeleteFunc(paths, func(path string) bool { return !filepath.IsAbs(path) })
+}
+
+// pluginPath never looks on PATH or in the workspace, where an agent can write. A
+// missing program is reported when it is used, and may have been installed by then.
+func (a *App) pluginPath(table config.Resolver, dir string) (string, error) {
+	if table.Path == "" {
+		program := "tongs-plugin-" + table.Plugin
+		if self, err := os.Executable(); err == nil {
+			if path, err := exec.LookPath(filepath.Join(filepath.Dir(self), program)); err == nil {
+				return path, nil
+			}
+		}
+		table.Path = filepath.Join("plugins", program)
+	}
+	path := table.Path
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(a.Home, path)
+	}
+	if found, err := exec.LookPath(path); err == nil { // adds .exe
+		path = found
+	}
+	if ws, err := workspace.New(dir, a.Home); err == nil && table.SHA256 == "" {
+		if _, err := ws.Resolve(path); err == nil {
+			return "", errors.New("its program is in the workspace, where an agent could replace it; move it, or pin it with sha256")
+		}
+	}
+	return path, nil
+}
+
+// latest stands for whichever backend is current. A plugin's settings and a call in
+// progress go through it, as either may outlast the one that it began under.
+type latest struct{ app *App }
+
+func (l latest) Resolve(ctx context.Context, r ref.Ref) (resolver.Credential, error) {
+	return l.app.backend.Load().resolvers.Resolve(ctx, r)
+}
+
+func (l latest) Acquire(ctx context.Context, r ref.Ref) (lease.Hold, error) {
+	for {
+		b := l.app.backend.Load()
+		if hold, err := b.leases.Acquire(ctx, r); !errors.Is(err, lease.ErrClosed) || b == l.app.backend.Load() {
+			return hold, err
+		}
+	}
+}
+
+// Close leaves the backends to [App.Close].
+func (latest) Close(context.Context) error { return nil }
+
+func (l latest) Leases() (all []lease.Status) {
+	for b := l.app.backend.Load(); b.leases != nil; b = b.former {
+		all = append(all, b.leases.Leases()...)
+	}
+	return all
+}
+
+func (l latest) Renew(ctx context.Context, r ref.Ref, lease resolver.Lease) (time.Time, error) {
+	return l.app.backend.Load().resolvers.Renew(ctx, r, lease)
+}
+
+func (l latest) Revoke(ctx context.Context, r ref.Ref, lease resolver.Lease) error {
+	return l.app.backend.Load().resolvers.Revoke(ctx, r, lease)
+}
+
+// adopt makes b current. The former one is closed once its leases are released.
+func (a *App) adopt(b *backend) {
+	if former := a.backend.Swap(b); former != b {
+		a.retiring.Go(func() error { return former.close(a.ending) })
+	}
+}
+
+func (b *backend) close(ctx context.Context) (err error) {
+	if b.leases != nil {
+		err = b.leases.Close(ctx)
+	}
+	for _, p := range b.plugins {
+		if p.backends.Add(-1) == 0 {
+			err = errors.Join(err, p.Close())
+		}
+	}
+	return err
+}

@@ -1,0 +1,51 @@
+package host
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/tongs/tongs/firewall"
+	"github.com/tongs/tongs/mask"
+	"github.com/tongs/tongs/mcpserver"
+	"github.com/tongs/tongs/mcpserver/host/config"
+	"github.com/tongs/tongs/scanner"
+)
+
+// addFileTools gives cfg the firewall and the scanner, as far as they are on.
+func (a *App) addFileTools(cfg *mcpserver.Config, f *config.File, sanitizer mask.Sanitizer) error {
+	if f.Firewall.On() {
+		settings := f.FirewallConfig()
+		settings.Workspace, settings.Private = cfg.Workspace, cfg.Private
+		guard, err := firewall.New(sanitizer, settings)
+		if err != nil {
+			return fmt.Errorf("[firewall] %w", err)
+		}
+		cfg.Firewall = guard
+	}
+	if f.Scanner.On() {
+		rules, err := a.ScannerRules(f)
+		if err != nil {
+			return fmt.Errorf("[scanner] rules: %w", err)
+		}
+		cfg.Scanner = scanner.New(scanner.Options{Rules: rules})
+	}
+	return nil
+}
+
+// ScannerRules reads the rules that a configuration names. It returns nil if none.
+func (a *App) ScannerRules(f *config.File) (*scanner.Rules, error) {
+	path := a.inHome(f.Scanner.Rules)
+	if path == "" {
+		return nil, nil
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	rules, err := scanner.ParseGitleaks(file)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return rules, nil
+}

@@ -1,0 +1,140 @@
+package host
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/tongs/tongs/firewall"
+	"github.com/tongs/tongs/firewall/gate"
+	"github.com/tongs/tongs/mcpserver"
+	"github.com/tongs/tongs/mcpserver/host/config"
+	"github.com/tongs/tongs/runner"
+	"github.com/tongs/tongs/runner/sandbox"
+)
+
+// addSandbox hides what the firewall blocks even if [firewall] is off, which only removes a tool.
+func (a *App) addSandbox(cfg *runner.Config, f *config.File) error {
+	settings := f.FirewallConfig()
+	settings.Workspace, settings.Private = cfg.Workspace, cfg.Private
+	guard, err := firewall.New(a.Sanitizer, settings)
+	if err != nil {
+		return fmt.Errorf("[firewall] %w", err)
+	}
+	box, err := sandbox.New(sandbox.Config{
+		Workspace: cfg.Workspace, Private: cfg.Private, Neighbours: a.workspaces, Hide: hider(guard, cfg.Private),
+		Read: f.Sandbox.Read, Write: f.Sandbox.Write, Relay: a.relay,
+		State: filepath.Join(a.Home, "sandbox"), Unheard: func(err error) { a.Warn(err.Error()) },
+	})
+	if err != nil {
+		return fmt.Errorf("[sandbox] %w", err)
+	}
+	cfg.Sandbox, cfg.SandboxEnv, cfg.ConfineAll = box, f.Sandbox.Env, a.confineAll
+	cfg.SecretEnv, err = secretVariables(f)
+	return err
+}
+
+// secretVariables returns those that f names by env://.
+func secretVariables(f *config.File) ([]string, error) {
+	refs, err := Referenced(f)
+	names := f.ResolverVariables()
+	for _, r := range refs {
+		if r.Scheme() == "env" {
+			names = append(names, r.Path())
+		}
+	}
+	for _, c := range f.Commands {
+		for _, scope := range c.Secrets {
+			// A scope of all variables names none.
+			if pattern, ok := strings.CutPrefix(scope.String(), "env://"); ok && strings.Trim(pattern, "*") != "" {
+				names = append(names, pattern)
+			}
+		}
+	}
+	return names, err
+}
+
+// maxOrdinary bounds the names that a hider remembers, as a command can make any number.
+const maxOrdinary = 200_000
+
+// hider spares a file with a suspect name that the firewall would serve as it is,
+// such as a certificate.
+func hider(guard *firewall.Guard, private []string) func(string) bool {
+	var ordinary sync.Map // asked about at every run, and judged by name alone
+	var remembered atomic.Int32
+	var isOrdinary func(path string) bool
+	isOrdinary = func(path string) bool {
+		if _, known := ordinary.Load(path); known {
+			return true
+		}
+		// Blocks looks at every folder above a file, which once for each folder is enough.
+		if isPlainFile(path, private) && isOrdinary(filepath.Dir(path)) && !guard.BlocksName(path) || !guard.Blocks(path) {
+			if remembered.Add(1) > maxOrdinary {
+				remembered.Store(0)
+				ordinary.Clear()
+			}
+			ordinary.Store(path, nil)
+			return true
+		}
+		return false
+	}
+	return func(path string) bool {
+		if isOrdinary(path) {
+			return false
+		}
+		page, err := guard.Read(context.Background(), firewall.Request{Path: path})
+		return err != nil || page.Redactions > 0 || page.Truncated
+	}
+}
+
+// isPlainFile reports whether path is a regular file, and no hard link to a private one.
+func isPlainFile(path string, private []string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && info.Mode().IsRegular() && !slices.ContainsFunc(private, func(other string) bool {
+		otherInfo, err := os.Stat(other)
+		return err == nil && os.SameFile(info, otherInfo)
+	})
+}
+
+// Contain assembles the parts for a person's sandboxed job, which is offered the
+// tools over what connect makes of each of its connections, all in one session. From
+// then on, whatever a assembles takes its client for hostile. Call stop when the job
+// has ended.
+func (a *App) Contain(text []byte, workspace string, session *gate.Session, connect func(net.Conn) mcp.Transport, warn func(error)) (_ mcpserver.Config, stop func(), _ error) {
+	var (
+		mu sync.Mutex
+		w  *watcher // made for the first client, as most jobs have none
+	)
+	ctx, cancel := context.WithCancel(context.Background())
+	var polling sync.WaitGroup
+	server := func() (_ *mcpserver.Server, err error) {
+		mu.Lock()
+		defer mu.Unlock()
+		if w == nil {
+			if w, err = a.watch(workspace, warn); err != nil {
+				return nil, err
+			}
+			polling.Go(func() { w.poll(ctx) })
+		}
+		return w.server, nil
+	}
+	a.relay = func(ctx context.Context, conn net.Conn) {
+		s, err := server()
+		if err != nil {
+			warn(fmt.Errorf("the sandbox gets no tools: %w", err))
+			return
+		}
+		_ = s.Serve(ctx, connect(conn), mcpserver.Peer{Session: session}) // how a client leaves is its own affair
+	}
+	parts, err := a.Assemble(text, workspace)
+	a.relay, a.confineAll = nil, true
+	return parts, func() { cancel(); polling.Wait() }, err
+}

@@ -1,0 +1,152 @@
+// Package filesecrets learns the secrets that lie in a workspace's files, so that they can be
+// kept out of the output of a program that reads those files as they are.
+package filesecrets
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+	"unicode"
+
+	"github.com/tongs/tongs/internal/textfile"
+	"github.com/tongs/tongs/internal/words"
+	"github.com/tongs/tongs/internal/workspace"
+	"github.com/tongs/tongs/mask"
+	"github.com/tongs/tongs/mask/detect"
+	"github.com/tongs/tongs/scanner"
+)
+
+const (
+	maxFile = 64 << 20
+	// settled is how old a file must be for its time to show a further change, on any file system.
+	settled = 2 * time.Second
+	// maxWord is the length past which letters are a passphrase.
+	maxWord = 14
+)
+
+// An Index remembers what it has found, also when a file has since been moved or changed.
+// The zero Index is ready, and is safe for concurrent use.
+type Index struct {
+	mu    sync.Mutex
+	found *mask.Masker
+	read  map[string]fs.FileInfo
+}
+
+// Update reads the files that have changed since it last did, and returns a sanitizer
+// that knows each value found so far, under its file and line. The scanner may be nil.
+func (x *Index) Update(ctx context.Context, ws workspace.Workspace, s scanner.Scanner) (mask.Sanitizer, error) {
+	tree, root, err := ws.Tree(".")
+	if err != nil {
+		return nil, err
+	}
+	defer tree.Close() //nolint:errcheck // it was only read
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if x.found == nil {
+		x.found = mask.New()
+	}
+	read, skip := make(map[string]fs.FileInfo, len(x.read)), scanner.DefaultSkipFolders()
+	news := changed{tree, map[string]bool{}}
+	visit := func(name string, info fs.FileInfo, statErr error) error {
+		if statErr != nil || !info.Mode().IsRegular() || info.Size() > maxFile {
+			return nil //nolint:nilerr // it is gone, or no program can read it either
+		}
+		if time.Since(info.ModTime()) > settled {
+			read[name] = info
+		}
+		if isUnchanged(x.read[name], info) {
+			return nil
+		}
+		news.add(name)
+		return x.learn(name, readText(tree, name))
+	}
+	err = fs.WalkDir(tree, root, func(name string, e fs.DirEntry, listErr error) error {
+		switch {
+		case ctx.Err() != nil || listErr != nil:
+			return ctx.Err()
+		case !e.IsDir():
+			info, err := e.Info()
+			return visit(name, info, err)
+		case e.Name() == ".git": // a remote's URL may hold a token
+			config := path.Join(name, "config")
+			info, err := tree.Stat(config)
+			if err := visit(config, info, err); err != nil {
+				return err
+			}
+			return fs.SkipDir
+		case name != root && slices.Contains(skip, e.Name()):
+			return fs.SkipDir
+		}
+		return nil
+	})
+	if err == nil && s != nil {
+		err = x.learnScanned(ctx, s, news)
+	}
+	if err != nil {
+		return nil, err
+	}
+	x.read = read
+	return x.found, nil
+}
+
+// Reread has the next update read every file, as it must when the scanner's rules change.
+func (x *Index) Reread() {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	x.read = nil
+}
+
+func isUnchanged(old, now fs.FileInfo) bool {
+	return old != nil && old.Size() == now.Size() && old.ModTime().Equal(now.ModTime()) && old.Mode() == now.Mode()
+}
+
+// readText returns nothing of a binary file, and of any other as much as can be read.
+func readText(fsys fs.FS, name string) []byte {
+	f, err := fsys.Open(name)
+	if err != nil {
+		return nil
+	}
+	defer f.Close() //nolint:errcheck // it was only read
+	var text bytes.Buffer
+	decoded := textfile.NewReader(io.LimitReader(f, maxFile))
+	if _, _ = io.CopyN(&text, decoded, 8<<10); bytes.IndexByte(text.Bytes(), 0) >= 0 {
+		return nil
+	}
+	_, _ = text.ReadFrom(decoded)
+	return text.Bytes()
+}
+
+// learn is as wary as the firewall, so that a program shows no more than read_file does.
+func (x *Index) learn(name string, text []byte) error {
+	line, counted := 1, 0
+	for _, m := range detect.Default().FindInFile(detect.File{Path: name, Wary: true}, text) {
+		line, counted = line+bytes.Count(text[counted:m.Start], []byte("\n")), m.Start
+		if err := x.learnValue(name, line, string(text[m.Start:m.End])); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (x *Index) learnValue(name string, line int, value string) error {
+	if isOrdinaryWord(value) {
+		return nil
+	}
+	if err := x.found.Learn(fmt.Sprint(name, ":", line), value); err != nil && !errors.Is(err, mask.ErrTooShort) {
+		return fmt.Errorf("the secrets in %q cannot be masked, so nothing is run: %w", name, err)
+	}
+	return nil
+}
+
+// isOrdinaryWord picks out what would be hidden all over the output, and so be given away.
+func isOrdinaryWord(value string) bool {
+	return len(value) <= maxWord && words.Ordinary(value) && !strings.ContainsFunc(value, func(c rune) bool { return !unicode.IsLetter(c) })
+}
