@@ -4,7 +4,7 @@ LINTER := .tools/golangci-lint
 # The race detector needs cgo, which Go turns off where there is no C compiler.
 RACE = $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 
-.PHONY: build test lint linter api release-check bench stress fuzz
+.PHONY: build test lint linter golden release-check bench stress fuzz
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/ ./cmd/...
@@ -25,9 +25,9 @@ linter:
 	$(LINTER) version 2>/dev/null | grep -F 'version $(LINTER_VERSION) ' || \
 		GOBIN="$(CURDIR)/.tools" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINTER_VERSION)
 
-# Records additions to the API. FRESH=1 forgets the old record, which is only for before the first release.
-api:
-	go test -count=1 -run '^TestAPI$$' ./internal/test/release -update $(if $(FRESH),-fresh)
+# Rewrites the golden files of tool schemas, configuration keys and the plugin protocol.
+golden:
+	go test -count=1 -run '^TestGoldenFiles$$' ./internal/test/release -update
 
 # Tries the last commit, not the working tree. The tests themselves download nothing.
 release-check:

@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"context"
 	"errors"
 	"slices"
 	"sync"
@@ -18,10 +19,13 @@ type Bus struct {
 func NewBus(sinks ...Sink) *Bus { return &Bus{sinks: slices.Clone(sinks)} }
 
 // Record offers e to every sink and subscriber, and fails if any sink fails.
-func (b *Bus) Record(e Event) error {
+func (b *Bus) Record(e Event) error { return b.RecordContext(context.Background(), e) }
+
+// RecordContext implements [ContextSink].
+func (b *Bus) RecordContext(ctx context.Context, e Event) error {
 	var err error
 	for _, sink := range b.sinks {
-		err = errors.Join(err, sink.Record(e))
+		err = errors.Join(err, Record(ctx, sink, e))
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()

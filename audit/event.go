@@ -8,7 +8,10 @@
 // it ends. If the first cannot be recorded, the call does not run.
 package audit
 
-import "time"
+import (
+	"context"
+	"time"
+)
 
 // An Event is one step of one call. It never holds a secret: whoever makes it
 // masks Target and Detail first.
@@ -33,6 +36,8 @@ type Event struct {
 	// Detail is an HTTP status, an exit code, or the reason for a failure.
 	Detail   string        `json:"detail,omitempty"`
 	Duration time.Duration `json:"duration_ns"`
+	// Status is that HTTP status or exit code as a number. It is not stored.
+	Status int `json:"-"`
 	// Masked tells whether anything was hidden from what the call returned.
 	Masked bool `json:"masked"`
 }
@@ -56,6 +61,20 @@ const (
 type Sink interface {
 	// Record returns nil only once e is recorded.
 	Record(e Event) error
+}
+
+// A ContextSink is a [Sink] that wants the context of the call, as for a trace.
+type ContextSink interface {
+	// RecordContext takes the place of Record. The context is never cancelled.
+	RecordContext(ctx context.Context, e Event) error
+}
+
+// Record gives e to sink, with ctx if that is a [ContextSink].
+func Record(ctx context.Context, sink Sink, e Event) error {
+	if s, ok := sink.(ContextSink); ok {
+		return s.RecordContext(context.WithoutCancel(ctx), e)
+	}
+	return sink.Record(e)
 }
 
 // Discard is the sink for running without an audit trail.

@@ -62,7 +62,8 @@ func (m *Manager) Leases() (leases []Status) {
 // startTerm takes charge of e's lease. The caller holds m.mu.
 func (m *Manager) startTerm(ctx context.Context, e *entry, began time.Time) {
 	t := &term{expires: e.credential.Expires.Round(0), unneeded: make(chan struct{}), tried: make(chan struct{}), over: make(chan struct{})}
-	t.event = audit.Event{Session: session.ID(ctx), Client: session.Client(ctx), Tool: "lease", Refs: []string{e.key.whole.String()}}
+	t.event = audit.Event{Tool: "lease", Refs: []string{e.key.whole.String()}}
+	t.event.Session, t.event.Client = session.Of(ctx)
 	t.finish = sync.OnceFunc(func() { close(t.unneeded) })
 	e.term, m.leased[e] = t, true
 	if e.users == 0 { // it came too late

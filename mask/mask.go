@@ -8,6 +8,8 @@ import (
 	"errors"
 	"io"
 	"strings"
+
+	"github.com/tongs/tongs/internal/jsonmap"
 )
 
 // ErrTooShort means that hiding a value, such as true, 5432 or postgres, would
@@ -64,6 +66,46 @@ func String(s Sanitizer, text string, opts Options) (string, Report) {
 		return markerStart + failedLabel + "]", Report{failedLabel: 1}
 	}
 	return out.String(), stream.Hidden()
+}
+
+// JSON masks each key, string and number in data by itself, so that the result is JSON
+// too, and escapes hide nothing. A number that is a secret becomes a string.
+func JSON(s Sanitizer, data []byte, opts Options) ([]byte, Report, error) {
+	hidden := Report{}
+	masked, err := jsonmap.Texts(data, func(_ []string, text string) string {
+		text, report := String(s, text, opts)
+		for label, n := range report {
+			hidden[label] += n
+		}
+		return text
+	})
+	return masked, hidden, err
+}
+
+// An Excerpt is the start of a masked text.
+type Excerpt struct {
+	Text string
+	// Omitted counts the bytes that did not fit.
+	Omitted int
+	Hidden  Report
+}
+
+// Head returns at most limit bytes of text. It masks first, as a cut could split a
+// secret out of hiding.
+func Head(s Sanitizer, text string, limit int) Excerpt {
+	text, hidden := String(s, text, Options{})
+	if len(text) <= limit {
+		return Excerpt{text, 0, hidden}
+	}
+	return Excerpt{strings.ToValidUTF8(text[:limit], ""), len(text) - limit, hidden}
+}
+
+// String ends in an ellipsis if something was omitted.
+func (e Excerpt) String() string {
+	if e.Omitted > 0 {
+		return e.Text + "…"
+	}
+	return e.Text
 }
 
 const (

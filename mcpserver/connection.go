@@ -7,7 +7,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/tongs/tongs/firewall/gate"
-	"github.com/tongs/tongs/internal/session"
+	"github.com/tongs/tongs/runner"
 )
 
 // A Peer says who is at the other end of a connection.
@@ -18,9 +18,6 @@ type Peer struct {
 	// Elicit lets the client answer the gate's questions. Set it only for a
 	// program of the person's own: an agent that is the client would approve itself.
 	Elicit bool
-	// Judged, if set, hears the gate's verdict on each call before it runs. The error
-	// is nil if the call may run, and else as from [gate.Keeper.Admit]. Neither is masked.
-	Judged func(gate.Verdict, error)
 }
 
 // Run serves a client that the person has started, as on stdio, in a session of its
@@ -34,10 +31,9 @@ func (s *Server) Run(ctx context.Context, transport mcp.Transport) error {
 func (s *Server) Serve(ctx context.Context, transport mcp.Transport, peer Peer) error {
 	if peer.Session == nil {
 		peer.Session = gate.NewSession()
-		// What cannot be removed now is swept up later.
-		defer func() { _ = s.config.Load().Gate.End(context.WithoutCancel(ctx), peer.Session) }()
+		defer s.tools.Session(peer.Session).Close()
 	}
-	ctx, _, end := open(ctx, peer)
+	ctx, _, end := s.open(ctx, peer)
 	defer end()
 	conn, err := s.mcp.Connect(ctx, transport, nil)
 	if err != nil {
@@ -51,40 +47,43 @@ func (s *Server) Serve(ctx context.Context, transport mcp.Transport, peer Peer) 
 	return err
 }
 
-// open starts a connection. Calling end cancels its calls, and waits for them.
-func open(ctx context.Context, peer Peer) (_ context.Context, _ *connection, end func()) {
-	ctx, cancel := context.WithCancel(session.With(ctx, peer.Session.ID, peer.Session.Client))
-	current := &connection{Peer: peer, ended: ctx, questions: map[string]question{}}
-	return context.WithValue(ctx, connectionKey{}, current), current, func() {
-		cancel()
-		current.calls.Lock()
-		defer current.calls.Unlock()
-	}
-}
-
-type connectionKey struct{}
-
-// A connection ties calls to its own life.
+// A connection ties calls to its own life. It is the gate of its context's caller,
+// which is how a request finds it.
 type connection struct {
+	gate.SessionKeeper
 	Peer
-	ended context.Context
-	calls sync.RWMutex // each call holds it for reading
+	questions *questions // nil if the peer is not to be asked
+	ended     context.Context
+	calls     sync.RWMutex // each call holds it for reading
 	// oneRequest is set over HTTP, where a connection lasts no longer.
 	oneRequest bool
+}
 
-	mu        sync.Mutex
-	questions map[string]question // by state
+func connectionOf(ctx context.Context) *connection { return runner.CallerOf(ctx).Gate.(*connection) }
+
+// open starts a connection. Calling end cancels its calls, and waits for them.
+func (s *Server) open(ctx context.Context, peer Peer) (_ context.Context, _ *connection, end func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	conn := &connection{SessionKeeper: s.tools.Config().Gate.For(peer.Session), Peer: peer, ended: ctx}
+	if peer.Elicit {
+		conn.questions = new(questions)
+	}
+	return runner.WithCaller(ctx, runner.Caller{Session: peer.Session.ID, Client: peer.Session.Client, Gate: conn}), conn, func() {
+		cancel()
+		conn.calls.Lock()
+		defer conn.calls.Unlock()
+	}
 }
 
 // enter returns a call's connection, a context that ends with it, and what to call on leaving.
 func enter(ctx context.Context) (context.Context, *connection, func()) {
-	current := ctx.Value(connectionKey{}).(*connection)
-	current.calls.RLock()
+	conn := connectionOf(ctx)
+	conn.calls.RLock()
 	ctx, cancel := context.WithCancel(ctx)
-	stop := context.AfterFunc(current.ended, cancel)
-	return ctx, current, func() {
+	stop := context.AfterFunc(conn.ended, cancel)
+	return ctx, conn, func() {
 		stop()
 		cancel()
-		current.calls.RUnlock()
+		conn.calls.RUnlock()
 	}
 }

@@ -3,14 +3,18 @@ package mcpserver
 import (
 	"context"
 	"crypto/rand"
+	"encoding/json"
 	"errors"
 	"slices"
+	"sync"
 
 	"github.com/google/jsonschema-go/jsonschema"
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/tongs/tongs/firewall/gate"
 	"github.com/tongs/tongs/firewall/gate/approval"
+	"github.com/tongs/tongs/mcpserver/tool"
 )
 
 const (
@@ -18,82 +22,108 @@ const (
 	choiceField   = "choice"
 	// maxQuestions bounds those that a client has left unanswered.
 	maxQuestions = 256
+	// roundTrips is the first version of MCP in which a server sends no requests.
+	roundTrips = "2026-07-28"
 )
 
-// A question is an elicitation that is out. It is kept here under a random state,
-// as a client can send an answer that nobody asked for.
-type question struct {
-	request         gate.Request
-	tool, arguments string
+// questions puts stopped calls to the person at a client, by elicitation.
+//
+// An older client is asked while the call waits. A newer one gets the question as the
+// call's result, and makes the call again with the answer. Meanwhile the question is kept
+// here under a random state, as a client can send an answer that nobody asked for.
+type questions struct {
+	mu   sync.Mutex
+	open map[string]question // by state
 }
 
-// elicit turns the gate's stop of a call into a question, if the client can put one to
-// a person. Otherwise, and for a call that already answers one, it returns nil.
-func (c *connection) elicit(req *mcp.CallToolRequest, arguments string, err error) *mcp.CallToolResult {
-	stop, stopped := errors.AsType[*gate.Stop](err)
-	if !stopped || stop.Decision != gate.Ask || stop.Request == nil || !c.Elicit || !showsForms(req) ||
-		req.Params.RequestState != "" || len(req.Params.InputResponses) > 0 {
-		return nil
-	}
-	state := rand.Text()
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if len(c.questions) >= maxQuestions {
-		clear(c.questions) // their requests are still in the queue
-	}
-	c.questions[state] = question{*stop.Request, req.Params.Name, arguments}
+type question struct {
+	gate.Request
+	// late tells that the tool had begun, and that it was one of its own calls that was stopped.
+	late bool
+}
 
+// around makes a call, and turns its error into a question or a result. q may be nil.
+func (q *questions) around(ctx context.Context, req *mcp.CallToolRequest, session tool.Session, call func(tool.Session) (*mcp.CallToolResult, error)) (*mcp.CallToolResult, error) {
+	can := req.ClientCapabilities()
+	asks := q != nil && can != nil && can.Elicitation != nil && (can.Elicitation.Form != nil || can.Elicitation.URL == nil)
+	if asks && req.ProtocolVersion() < roundTrips {
+		asks, session.Approve = false, func(ctx context.Context, r gate.Request) gate.Answer {
+			reply, _ := req.Session.Elicit(ctx, form(r)) // without one, the refusal says how else to approve
+			return answerTo(r, reply)
+		}
+	}
+	if asks && (req.Params.RequestState != "" || len(req.Params.InputResponses) > 0) {
+		if asks = false; q.takeAnswer(ctx, req, session) {
+			return failure(errors.New("the user has answered; the tool was not run again, as it may have had a part of its effect")), nil
+		}
+	}
+	late := false
+	session.Judged = func(_ gate.Verdict, err error) { late = err == nil }
+	result, err := call(session)
+	if request := gate.Pending(err); asks && request != nil {
+		return q.ask(question{*request, late}), nil
+	}
+	if _, isProtocol := errors.AsType[*jsonrpc.Error](err); err != nil && !isProtocol {
+		return failure(err), nil
+	}
+	return result, err
+}
+
+func failure(err error) *mcp.CallToolResult {
+	return &mcp.CallToolResult{IsError: true, Content: []mcp.Content{&mcp.TextContent{Text: err.Error()}}}
+}
+
+func (q *questions) ask(asked question) *mcp.CallToolResult {
+	result := new(mcp.CallToolResult)
+	_ = json.Unmarshal([]byte(`{"resultType": "input_required"}`), result) // the SDK sets it only for a tool's own handler
+	result.RequestState, result.InputRequests = rand.Text(), mcp.InputRequestMap{approvalInput: form(asked.Request)}
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.open == nil || len(q.open) >= maxQuestions { // their requests are still in the queue
+		q.open = map[string]question{}
+	}
+	q.open[result.RequestState] = asked
+	return result
+}
+
+// takeAnswer passes on the choice that a call brings, which counts only for the request
+// that was shown. Anything else leaves that in the queue.
+func (q *questions) takeAnswer(ctx context.Context, req *mcp.CallToolRequest, session tool.Session) (late bool) {
+	q.mu.Lock()
+	asked, ok := q.open[req.Params.RequestState]
+	delete(q.open, req.Params.RequestState)
+	q.mu.Unlock()
+	if !ok {
+		return false
+	}
+	reply, _ := req.Params.InputResponses[approvalInput].(*mcp.ElicitResult)
+	if answer := answerTo(asked.Request, reply); answer != "" {
+		_ = session.Answer(ctx, asked.ID, answer) // or the gate stops the call anew
+	}
+	req.Params.RequestState, req.Params.InputResponses = "", nil // they are not for the tool
+	return asked.late
+}
+
+func form(r gate.Request) *mcp.ElicitParams {
 	// There is no default, as some clients accept a form without showing it.
-	choice := &jsonschema.Schema{Type: "string", Title: "Allow it?", Description: approval.Choices(*stop.Request)}
-	for _, answer := range stop.Request.Answers() {
+	choice := &jsonschema.Schema{Type: "string", Title: "Allow it?", Description: approval.Choices(r)}
+	for _, answer := range r.Answers() {
 		choice.Enum = append(choice.Enum, string(answer))
 	}
-	return &mcp.CallToolResult{RequestState: state, InputRequests: mcp.InputRequestMap{approvalInput: &mcp.ElicitParams{
-		Mode: "form", Message: approval.Describe(*stop.Request, approval.Glance),
+	return &mcp.ElicitParams{
+		Mode: "form", Message: approval.Describe(r, approval.Glance),
 		RequestedSchema: &jsonschema.Schema{
 			Type: "object", Properties: map[string]*jsonschema.Schema{choiceField: choice}, Required: []string{choiceField},
 		},
-	}}}
+	}
 }
 
-func showsForms(req *mcp.CallToolRequest) bool {
-	can := req.ClientCapabilities()
-	return can != nil && can.Elicitation != nil && (can.Elicitation.Form != nil || can.Elicitation.URL == nil)
-}
-
-// takeAnswer passes on the choice that a call brings, if it answers a question about
-// that very call. Anything else leaves the request in the queue.
-func (c *connection) takeAnswer(ctx context.Context, keeper *gate.Keeper, req *mcp.CallToolRequest, arguments string) error {
-	c.mu.Lock()
-	q, asked := c.questions[req.Params.RequestState]
-	delete(c.questions, req.Params.RequestState)
-	c.mu.Unlock()
-	reply, _ := req.Params.InputResponses[approvalInput].(*mcp.ElicitResult)
-	if !asked || q.tool != req.Params.Name || q.arguments != arguments || reply == nil || reply.Action != "accept" {
-		return nil
+func answerTo(r gate.Request, reply *mcp.ElicitResult) gate.Answer {
+	if reply == nil || reply.Action != "accept" {
+		return ""
 	}
-	choice, _ := reply.Content[choiceField].(string)
-	if !slices.Contains(q.request.Answers(), gate.Answer(choice)) {
-		return nil
+	if choice, _ := reply.Content[choiceField].(string); slices.Contains(r.Answers(), gate.Answer(choice)) {
+		return gate.Answer(choice)
 	}
-	if err := keeper.Answer(ctx, q.request.ID, gate.Answer(choice)); !errors.Is(err, gate.ErrNoRequest) {
-		return err
-	}
-	return nil // the gate will queue it anew
-}
-
-type refusalKey struct{}
-
-// keepRefusal gives an older client the gate's refusal when its elicitation fails
-// or is answered with an empty form. The SDK would send a protocol error, which
-// does not say how else to approve.
-func keepRefusal(next mcp.MethodHandler) mcp.MethodHandler {
-	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
-		var refusal *mcp.CallToolResult
-		result, err := next(context.WithValue(ctx, refusalKey{}, &refusal), method, req)
-		if err != nil && refusal != nil {
-			return refusal, nil
-		}
-		return result, err
-	}
+	return ""
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/tongs/tongs/firewall/gate"
 	"github.com/tongs/tongs/mcpserver"
+	"github.com/tongs/tongs/mcpserver/tool"
 	"github.com/tongs/tongs/ref"
 	"github.com/tongs/tongs/runner/db"
 )
@@ -37,7 +38,7 @@ func TestNoToolBypassesTheGate(t *testing.T) {
 	}
 	r := newRig(t)
 	arguments["web_fetch"] = fmt.Sprintf(`{"url": %q}`, r.url)
-	r.cfg.Toolsets, r.cfg.UnconfinedScripts, r.cfg.Web.AllowPrivate = mcpserver.ToolsAll, true, []string{r.url}
+	r.cfg.Toolsets, r.cfg.UnconfinedScripts, r.cfg.Web.AllowPrivate = tool.ToolsAll, true, []string{r.url}
 	emptyInterpreters(t)
 	r.forbid()
 	r.cfg.DB = must(db.New(r.cfg.Runner, db.Config{Databases: map[string]db.Database{"app": {URL: ref.MustParseTemplate("{{local://key}}")}}}))
@@ -72,7 +73,7 @@ func TestToolsAreRegisteredInOnePlace(t *testing.T) {
 			}
 		}
 	}
-	if !slices.Equal(places, []string{"tool.go"}) {
+	if !slices.Equal(places, []string{"server.go"}) {
 		t.Errorf("tools are added in %q", places)
 	}
 }
@@ -120,12 +121,12 @@ func TestAnAnswerCountsOnlyForItsQuestion(t *testing.T) {
 	answer(c, remove, "", "once", 0)
 	answer(c, remove, "made up", "once", 0)
 	answer(other, remove, ask(), "once", 0)
-	answer(c, strings.Replace(remove, "/a", "/b", 1), ask(), "once", 0)
 	answer(c, remove, ask(), "task", 0) // which a critical call is not offered
 	answer(c, remove, ask(), "granted", 0)
 	state := ask()
 	answer(c, `{"path": "/a", "headers": null, "method": "DELETE", "service": "api"}`, state, "once", 1)
 	answer(c, remove, state, "once", 0)
+	answer(c, strings.Replace(remove, "/a", "/b", 1), ask(), "once", 0)
 }
 
 func TestAKeyGivenTwiceIsRefused(t *testing.T) {

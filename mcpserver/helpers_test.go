@@ -67,6 +67,8 @@ type rig struct {
 	store     *local.Store
 	sanitizer mask.Sanitizer
 	events    *audit.Ring
+	leases    *lease.Manager
+	runner    runner.Config
 	cfg       mcpserver.Config
 	server    *mcpserver.Server
 }
@@ -94,7 +96,7 @@ func newRig(t testing.TB) *rig {
 	leases := lease.New(resolvers, lease.Options{})
 	r.workspace = t.TempDir()
 	private := []string{filepath.Join(r.workspace, "home")}
-	run := must(runner.New(leases, r.sanitizer, r.events, runner.Config{
+	r.leases, r.runner = leases, runner.Config{
 		Workspace: r.workspace,
 		Limits:    runner.Limits{MaxOutput: 2 << 20},
 		Services: map[string]service.Service{"api": {
@@ -108,7 +110,8 @@ func newRig(t testing.TB) *rig {
 			Path: must(os.Executable()), Secrets: ref.MustParseScope("local://key", "local://team/*"), Inherit: []string{"GORACE"},
 			Policy: lenient,
 		}},
-	}))
+	}
+	run := must(runner.New(leases, r.sanitizer, r.events, r.runner))
 	t.Cleanup(func() {
 		run.CloseIdleConnections()
 		check(leases.Close(context.Background()))

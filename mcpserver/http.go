@@ -2,7 +2,6 @@ package mcpserver
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,12 +32,12 @@ func (s *Server) Handler(peer Peer) (http.Handler, error) {
 		Stateless: true, DisableLocalhostProtection: true, MaxRequestBodyBytes: -1, // readMessage has the limit
 	})
 	return http.NewCrossOriginProtection().Handler(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
-		body, status, err := readMessage(w, req, int64(cmp.Or(s.config.Load().MaxArguments, 4<<20))+maxEnvelope)
+		body, status, err := readMessage(w, req, int64(s.tools.Config().MaxArguments)+maxEnvelope)
 		if err != nil {
 			http.Error(w, err.Error(), status)
 			return
 		}
-		ctx, current, end := open(req.Context(), peer)
+		ctx, current, end := s.open(req.Context(), peer)
 		defer end()
 		current.oneRequest = true
 		req = req.WithContext(ctx)
@@ -69,7 +68,7 @@ func readMessage(w http.ResponseWriter, req *http.Request, limit int64) (body []
 // changed tools, which would keep a server from ever draining.
 func noSubscriptions(next mcp.MethodHandler) mcp.MethodHandler {
 	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
-		if !ctx.Value(connectionKey{}).(*connection).oneRequest {
+		if !connectionOf(ctx).oneRequest {
 			return next(ctx, method, req)
 		}
 		if listen, ok := req.(*mcp.SubscriptionsListenRequest); ok && listen.Params != nil {

@@ -146,7 +146,8 @@ func TestEachCallIsAuditedOnce(t *testing.T) {
 		{Tool: "host", Target: "/b", Refs: refs, Outcome: audit.OK, Masked: true},
 		{Tool: "host", Outcome: audit.Refused, Detail: "no text"},
 	}
-	for _, judged := range []int{0, 1, 2, 3, 4, 7} {
+	want[1].Status, want[6].Status = 200, 200
+	for judged := range 8 {
 		want[judged].Verdict, want[judged].Rule = "allow", "policy"
 	}
 	if diff := cmp.Diff(want, events, cmpopts.EquateEmpty(), cmpopts.IgnoreFields(audit.Event{}, "Time", "Session", "Call", "Duration")); diff != "" {
@@ -183,6 +184,7 @@ func TestNothingRunsUnrecorded(t *testing.T) {
 	r := newRig(t)
 	r.forbid()
 	r.cfg.Audit = fullDisk{}
+	r.cfg.Runner = must(runner.New(r.leases, r.sanitizer, fullDisk{}, r.runner))
 	check(r.server.Reload(r.cfg))
 	c := r.connect(nil)
 	for tool, arguments := range validArguments {

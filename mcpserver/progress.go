@@ -3,15 +3,15 @@ package mcpserver
 import (
 	"context"
 	"fmt"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/tongs/tongs/internal/call"
 	"github.com/tongs/tongs/mask"
+	"github.com/tongs/tongs/mcpserver/tool"
+	"github.com/tongs/tongs/runner"
 )
 
 const (
@@ -19,23 +19,18 @@ const (
 	maxMessage = 200
 )
 
-type progressKey struct{}
-
 // Progress sets the message of the next progress notification for the call that
 // ctx belongs to. A client that asks for progress gets one each second, masked.
-func Progress(ctx context.Context, message string) {
-	if latest, ok := ctx.Value(progressKey{}).(*atomic.Pointer[string]); ok {
-		latest.Store(&message)
-	}
-}
+func Progress(ctx context.Context, message string) { runner.Progress(ctx, message) }
 
-// reportProgress keeps a client from timing out while a call runs.
-func reportProgress(ctx context.Context, req *mcp.CallToolRequest, span *call.Span) (_ context.Context, stop func()) {
+// reportProgress keeps a client from timing out while a call of session runs.
+func reportProgress(ctx context.Context, req *mcp.CallToolRequest, s mask.Sanitizer, session *tool.Session) (stop func()) {
 	token := req.Params.GetProgressToken()
 	if token == nil {
-		return ctx, func() {}
+		return func() {}
 	}
 	var latest atomic.Pointer[string]
+	session.Progress = func(message string) { latest.Store(&message) }
 	var reporter sync.WaitGroup
 	reporting, cancel := context.WithCancel(ctx)
 	reporter.Go(func() {
@@ -49,8 +44,7 @@ func reportProgress(ctx context.Context, req *mcp.CallToolRequest, span *call.Sp
 			}
 			message := fmt.Sprint("running for ", time.Duration(beat)*heartbeat)
 			if text := latest.Load(); text != nil {
-				masked := span.Mask(*text, mask.Options{})
-				message = strings.ToValidUTF8(masked[:min(len(masked), maxMessage)], "")
+				message = mask.Head(s, *text, maxMessage).Text
 			}
 			// A client that has gone ends the call by itself.
 			_ = req.Session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{
@@ -58,5 +52,5 @@ func reportProgress(ctx context.Context, req *mcp.CallToolRequest, span *call.Sp
 			})
 		}
 	})
-	return context.WithValue(ctx, progressKey{}, &latest), func() { cancel(); reporter.Wait() }
+	return func() { cancel(); reporter.Wait() }
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/tongs/tongs/ref"
 	"github.com/tongs/tongs/resolver"
 	"github.com/tongs/tongs/resolver/local"
+	"github.com/tongs/tongs/runner"
 )
 
 func TestMistakesOfAHostAreErrors(t *testing.T) {
@@ -27,12 +28,10 @@ func TestMistakesOfAHostAreErrors(t *testing.T) {
 	r.cfg.DisableExec = true
 	check(r.server.Reload(r.cfg))
 	_, noSanitizer := mcpserver.New(nil, r.cfg, mcpserver.Options{})
-	_, noSink := mcpserver.New(r.sanitizer, mcpserver.Config{Runner: r.cfg.Runner}, mcpserver.Options{})
 	for want, err := range map[string]error{
 		"sanitizer": noSanitizer,
-		"sink":      noSink,
 		"runner":    r.server.Reload(mcpserver.Config{Audit: audit.Discard}),
-		"workspace": r.server.Reload(mcpserver.Config{Runner: r.cfg.Runner, Audit: audit.Discard, Scanner: r.cfg.Scanner}),
+		"workspace": r.server.Reload(mcpserver.Config{Runner: r.cfg.Runner, Scanner: r.cfg.Scanner}),
 		"taken":     mcpserver.AddTool(r.server, mcpserver.Tool[text, text]{Name: "exec", Run: echo}),
 		"letters":   mcpserver.AddTool(r.server, mcpserver.Tool[text, text]{Name: "a b", Run: echo}),
 		"Run":       mcpserver.AddTool(r.server, mcpserver.Tool[text, text]{Name: "a"}),
@@ -132,7 +131,7 @@ func TestACommandReportsProgressAndCanBeCancelled(t *testing.T) {
 	bus := audit.NewBus()
 	events, unsubscribe := bus.Subscribe(10)
 	defer unsubscribe()
-	r.cfg.Audit = bus
+	r.cfg.Audit, r.cfg.Runner = bus, must(runner.New(r.leases, r.sanitizer, bus, r.runner))
 	check(r.server.Reload(r.cfg))
 	c := r.connect(&mcp.ClientOptions{ProgressNotificationHandler: func(_ context.Context, req *mcp.ProgressNotificationClientRequest) {
 		messages <- req.Params.Message

@@ -15,11 +15,12 @@ import (
 	"github.com/tongs/tongs/audit/flow"
 	"github.com/tongs/tongs/firewall"
 	"github.com/tongs/tongs/mcpserver"
+	"github.com/tongs/tongs/mcpserver/tool"
 )
 
 // equip turns every toolset on, and lets web_fetch reach the rig's server.
 func (r *rig) equip() *client {
-	r.cfg.Toolsets, r.cfg.Web.AllowPrivate = mcpserver.ToolsAll, []string{r.url}
+	r.cfg.Toolsets, r.cfg.Web.AllowPrivate = tool.ToolsAll, []string{r.url}
 	check(r.server.Reload(r.cfg))
 	return r.connect(nil)
 }
@@ -85,7 +86,7 @@ func TestWhatWorkspaceToolsAreToTheGate(t *testing.T) {
 		`web_fetch {"url": "https://go.dev/doc"}`:                fetch("go.dev", flow.Workspace),
 	} {
 		tool, arguments, _ := strings.Cut(call, " ")
-		if diff := cmp.Diff(want, must(r.server.Plan(t.Context(), tool, json.RawMessage(arguments))).Action); diff != "" {
+		if diff := cmp.Diff(want, must(r.server.Tools().Plan(t.Context(), tool, json.RawMessage(arguments))).Action); diff != "" {
 			t.Errorf("%s: %s", call, diff)
 		}
 	}

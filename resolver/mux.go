@@ -81,14 +81,28 @@ func (m Mux) Revision(ctx context.Context, r ref.Ref) string {
 	return ""
 }
 
+// SecretVariables implements [Declarer].
+func (m Mux) SecretVariables() (names []string) {
+	for _, backEnd := range m {
+		if d, ok := backEnd.(Declarer); ok {
+			names = append(names, d.SecretVariables()...)
+		}
+	}
+	return names
+}
+
 func route[T any](m Mux, scheme, verb string) (T, error) {
 	backEnd, mounted := m[scheme]
-	upgraded, ok := backEnd.(T)
-	switch {
-	case !mounted:
+	if !mounted {
 		names := strings.Join(slices.Sorted(maps.Keys(m)), ", ")
-		return upgraded, fmt.Errorf("resolver %q %w (there are: %s)", scheme, ErrNotFound, names)
-	case !ok:
+		return *new(T), fmt.Errorf("resolver %q %w (there are: %s)", scheme, ErrNotFound, names)
+	}
+	return upgrade[T](backEnd, scheme, verb)
+}
+
+func upgrade[T any](backEnd Resolver, scheme, verb string) (T, error) {
+	upgraded, ok := backEnd.(T)
+	if !ok {
 		return upgraded, fmt.Errorf("%w: resolver %q cannot %s secrets", errors.ErrUnsupported, scheme, verb)
 	}
 	return upgraded, nil

@@ -1,9 +1,9 @@
 // Package resolver defines how Tongs fetches a secret.
 //
 // A back end implements [Resolver], which has one method. It may also implement
-// [Lister], [Storer], [Checker], [Leaser] and [Revisioner], which callers find
-// by type assertion. A wrapper that has a method which its back end lacks fails
-// it with [errors.ErrUnsupported]. A [Mux] routes each reference to the back end for its scheme.
+// [Lister], [Storer], [Checker], [Leaser], [Revisioner] and [Declarer], which callers
+// find by type assertion. [Wrap] keeps them; where the back end lacks one, it fails
+// with [errors.ErrUnsupported]. A [Mux] routes each reference to the back end for its scheme.
 package resolver
 
 import (
@@ -79,4 +79,10 @@ type Revisioner interface {
 	// Revision returns a token that differs after r has changed. The token must
 	// give nothing of the value away.
 	Revision(ctx context.Context, r ref.Ref) string
+}
+
+// A Declarer signs in with secrets from this process's environment.
+type Declarer interface {
+	// SecretVariables names those variables, or patterns such as OP_*, so that commands do not inherit them.
+	SecretVariables() []string
 }

@@ -10,7 +10,8 @@ import (
 	"sync"
 
 	"github.com/tongs/tongs/audit/flow"
-	"github.com/tongs/tongs/internal/call"
+	"github.com/tongs/tongs/firewall/gate"
+	"github.com/tongs/tongs/internal/session"
 )
 
 // maxSmall bounds a body that is always shown to the gate.
@@ -34,13 +35,8 @@ func bodyOf(req *http.Request) func() string {
 	}
 }
 
-// check puts an admitted request before the gate of the call that it belongs to, if
-// there is one. It leaves req with a body that reads from its start.
-func (a *api) check(u *use, req *http.Request) error {
-	check := call.CheckOf(req.Context())
-	if check == nil {
-		return nil
-	}
+// describe tells the gate of a program's request. It leaves req with a body that reads from its start.
+func (a *api) describe(call *Call, req *http.Request) (_ flow.Action, arguments string, _ error) {
 	peek := sync.OnceValues(func() (string, error) {
 		if req.Body == nil || req.Body == http.NoBody {
 			return "", nil
@@ -53,19 +49,20 @@ func (a *api) check(u *use, req *http.Request) error {
 		}
 		return string(head), err
 	})
-	err := check(req.Context(), u.Span, call.Request{
-		Target: a.target(req.Method, req.URL), Model: a.Model,
-		Small:  req.Body == nil || req.Body == http.NoBody || req.ContentLength > 0 && req.ContentLength <= maxSmall,
-		Action: a.action(req, func() string { body, _ := peek(); return body }),
-		Text: func() (string, error) {
-			body, err := peek()
-			return a.name + " " + req.Method + " " + req.URL.String() + "\n\n" + body, err
-		},
-	})
-	if err != nil {
-		return refuse("%w", err)
+	action := a.action(req, func() string { body, _ := peek(); return body })
+	if a.Model && call.parent != nil && call.parent.byPerson { // the agent's own thinking, which is no source
+		action.Produces = flow.Label{}
 	}
-	return nil
+	small := req.Body == nil || req.Body == http.NoBody || req.ContentLength > 0 && req.ContentLength <= maxSmall
+	if !small && (call.isCovered(action) || call.caller.Gate.Mode() != gate.Enforce) {
+		// Unlike any other call, so that no approval of one call fits it.
+		return action, fmt.Sprintf("%s\n\n(a large or streamed body, not read: %s)", a.target(req.Method, req.URL), session.NewID()), nil
+	}
+	body, err := peek()
+	if err != nil {
+		return action, "", refuse("%w", err)
+	}
+	return action, a.name + " " + req.Method + " " + req.URL.String() + "\n\n" + body, nil
 }
 
 // commandAction describes a run of c to the gate. A command accepts and is cleared

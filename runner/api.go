@@ -26,8 +26,10 @@ type api struct {
 	name      string
 	scope     ref.Scope
 	transport *http.Transport
-	signer    Signer
-	grants    map[*service.OAuth2]*grant
+	// outgoing is a [hop], in the host's wrapper.
+	outgoing http.RoundTripper
+	signer   Signer
+	grants   map[*service.OAuth2]*grant
 }
 
 func newAPI(name string, s service.Service, cfg Config, chains map[ref.Ref]*chain) (*api, error) {
@@ -50,6 +52,9 @@ func newAPI(name string, s service.Service, cfg Config, chains map[ref.Ref]*chai
 	a := &api{
 		Service: s, name: name, scope: ref.Only(s.Refs()...), transport: transport,
 		signer: cfg.SigV4, grants: map[*service.OAuth2]*grant{},
+	}
+	if a.outgoing = (hop{}); cfg.WrapTransport != nil {
+		a.outgoing = cfg.WrapTransport(a.outgoing)
 	}
 	for _, host := range append([]service.Host{s.Host}, s.Hosts...) {
 		if host.SigV4 != nil && a.signer == nil {
@@ -85,13 +90,13 @@ func (a *api) admit(req *http.Request) (service.Host, error) {
 }
 
 // send makes one request with the service's credential. The response is not yet masked.
-func (a *api) send(u *use, req *http.Request) (*http.Response, error) {
+func (a *api) send(call *Call, req *http.Request) (*http.Response, error) {
 	host, err := a.admit(req)
 	if err != nil {
 		return nil, err
 	}
 	out := req.Clone(req.Context())
-	token, err := a.sign(req.Context(), u, host, out)
+	token, err := a.sign(req.Context(), call, host, out)
 	if err != nil {
 		return nil, err
 	}
@@ -100,7 +105,7 @@ func (a *api) send(u *use, req *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	if resp.StatusCode == http.StatusUnauthorized {
-		Access{u}.Reject()
+		call.Reject()
 		if token != nil {
 			token.rejected.Store(true)
 		}

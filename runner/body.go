@@ -34,7 +34,7 @@ func contentType(resp *http.Response) (kind string, decoder transform.Transforme
 }
 
 // show puts the start of a text body into result. It reads no further than it must.
-func (r *Runner) show(u *use, resp *http.Response, result *CallResult) error {
+func (r *Runner) show(call *Call, resp *http.Response, result *CallResult) error {
 	kind, decoder := contentType(resp)
 	var body io.Reader = resp.Body
 	raw := r.sanitizer.Writer(io.Discard, forPrograms)
@@ -47,7 +47,7 @@ func (r *Runner) show(u *use, resp *http.Response, result *CallResult) error {
 	_, err := copyPooled(stream, body)
 	err = cmp.Or(raw.Close(), err, stream.Close())
 	hidden := stream.Hidden()
-	u.Hid(hidden)
+	call.Hid(hidden)
 	result.Truncated = errors.Is(err, errFull)
 	if err != nil && !result.Truncated {
 		return fmt.Errorf("its body broke off: %w", err)
@@ -55,7 +55,7 @@ func (r *Runner) show(u *use, resp *http.Response, result *CallResult) error {
 	// Decoding by a false charset spells a secret in other letters.
 	for label := range raw.Hidden() {
 		if hidden[label] < raw.Hidden()[label] {
-			u.Hid(raw.Hidden())
+			call.Hid(raw.Hidden())
 			result.Truncated, result.Note = true, "the body holds a secret and is not in the charset that it names, so it is not shown"
 			return nil
 		}
@@ -107,7 +107,7 @@ func (r *Runner) canSave(method, name string) error {
 
 // save writes the body to a file byte for byte, or not at all. It goes through
 // the sanitizer, so that a secret never reaches even the temporary file.
-func (r *Runner) save(u *use, resp *http.Response, name string, deadline *time.Timer, result *CallResult) error {
+func (r *Runner) save(call *Call, resp *http.Response, name string, deadline *time.Timer, result *CallResult) error {
 	tooLarge := fmt.Errorf("its body is larger than %d bytes, so nothing was saved", r.limits.MaxDownload)
 	if resp.ContentLength > r.limits.MaxDownload {
 		return tooLarge
@@ -127,7 +127,7 @@ func (r *Runner) save(u *use, resp *http.Response, name string, deadline *time.T
 		hidden := mask.Report{}
 		maps.Copy(hidden, stream.Hidden())
 		maps.Copy(hidden, text.Hidden())
-		u.Hid(hidden)
+		call.Hid(hidden)
 		switch {
 		case err != nil:
 			return fmt.Errorf("nothing was saved: %w", err)

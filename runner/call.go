@@ -1,246 +1,200 @@
 package runner
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"mime"
-	"net/http"
-	"net/url"
 	"slices"
-	"strings"
+	"sync"
 	"time"
 
-	"github.com/tongs/tongs/audit/flow"
+	"github.com/tongs/tongs/audit"
+	"github.com/tongs/tongs/firewall/gate"
+	"github.com/tongs/tongs/internal/session"
+	"github.com/tongs/tongs/lease"
 	"github.com/tongs/tongs/mask"
-	"github.com/tongs/tongs/runner/service"
+	"github.com/tongs/tongs/ref"
 )
 
-const maxRedirects = 10
+const (
+	// maxText bounds the target and the detail of an event.
+	maxText = 2 << 10
+	// maxRefused bounds the bytes of the references that a refused call asked for. The agent
+	// chooses them, and could otherwise make an event too large to record, or fill the log.
+	maxRefused = 2 << 10
+)
 
-// A CallRequest asks for one HTTP call to a service. It is sent as it stands:
-// placeholders in it are plain text.
-type CallRequest struct {
-	Service string
-	// Method is GET if empty.
-	Method string
-	// Path is relative to the service's base URL, or a whole URL on one of its
-	// hosts. It may have a query, to which Query is added.
-	Path    string
-	Query   url.Values
-	Headers map[string]string
-	Body    string
-	// Structured tells that Body is JSON that stands for fields, not for text. Under
-	// a form's content type it is sent as a form.
-	Structured bool
-	// SaveTo is a file in the workspace that gets a successful response's body. It
-	// cannot be a program, or a file that others obey, such as .git/config.
-	SaveTo string
+// A Call is an [Op] that is running: its way to its secrets, and its audit record. Each
+// secret is known to the sanitizer before it is handed out. A Call ends when Run returns.
+// Only Mask, Hid and Note are safe for concurrent use.
+type Call struct {
+	runner *Runner
+	caller Caller
+	parent *Call
+	began  time.Time
+	plan   Plan
+	// byPerson marks a [Job], which is not judged.
+	byPerson bool
+	judged   gate.Call
+	allowed  allowance
+	started  bool
+
+	// api is the service that its requests go to.
+	api      *api
+	scope    ref.Scope // empty, and so closed, before the call has started and after it has ended
+	holds    []lease.Hold
+	leased   map[ref.Ref]lease.Hold
+	warnings []string
+	// output masks what a command prints.
+	output mask.Sanitizer
+	// postscript follows the call's error. It is a command's output, which does not belong in the log.
+	postscript string
+
+	mu    sync.Mutex  // children add to the rest
+	event audit.Event // not yet masked
+	used  []string    // sorted
 }
 
-// A CallResult is a service's response, masked.
-type CallResult struct {
-	Status  int               `json:"status"`
-	Headers map[string]string `json:"headers"`
-	Body    string            `json:"body"`
-	// Truncated tells that the response has more than Body shows.
-	Truncated bool `json:"truncated"`
-	// Note says where a body went that is not shown, and why a redirect was not followed.
-	Note string `json:"note,omitempty"`
-	// Warnings name the secrets that were too short to mask, or could not be saved.
-	Warnings []string `json:"warnings,omitempty"`
+func (r *Runner) newCall(ctx context.Context, tool string) (context.Context, *Call) {
+	f := frameOf(ctx)
+	c := &Call{runner: r, caller: f.Caller, parent: f.call, began: time.Now(), output: r.sanitizer, leased: map[ref.Ref]lease.Hold{}}
+	c.event = audit.Event{Call: session.NewID(), Tool: tool}
+	c.event.Session, c.event.Client = session.Of(ctx)
+	return context.WithValue(ctx, session.Key{}, frame{f.Caller, c}), c
 }
 
-// PlanCall checks req and says what it would do. The plan has its target even
-// if req is refused. Neither is masked.
-func (r *Runner) PlanCall(req CallRequest) (Plan, error) {
-	plan, _, err := r.planCall(r.apis[req.Service], req)
-	return plan, err
+func (c *Call) describe(plan Plan) {
+	c.plan, c.event.Target = plan, plan.Target
+	for _, r := range plan.Refs {
+		c.event.Refs = append(c.event.Refs, r.String())
+	}
+	slices.Sort(c.event.Refs)
+	c.event.Refs = slices.Compact(c.event.Refs)
 }
 
-func (r *Runner) planCall(a *api, req CallRequest) (Plan, *http.Request, error) {
-	method := strings.ToUpper(cmp.Or(req.Method, http.MethodGet))
-	plan := Plan{Target: req.Service + " " + method + " " + req.Path}
-	if a == nil {
-		return plan, nil, unknown("service", req.Service, r.apis)
+// start records the call, and only then opens its scope.
+func (c *Call) start(ctx context.Context) error {
+	e := c.event
+	e.Outcome = audit.Started
+	if err := c.record(ctx, e); err != nil {
+		return fmt.Errorf("not run, as the audit log cannot be written: %w", err)
 	}
-	u, err := a.URL(req.Path)
-	if err != nil {
-		return plan, nil, refuse("service %s: %w", a.name, err)
-	}
-	u.RawQuery = joinQuery(u.RawQuery, req.Query)
-	plan.Target = a.target(method, u)
-	out, err := http.NewRequest(method, "", nil)
-	if err != nil {
-		return plan, nil, err
-	}
-	out.URL = u
-	for name, value := range req.Headers {
-		if !isHeader(name, value) {
-			return plan, nil, refuse("the header %q has a character that cannot be sent", name)
-		}
-		out.Header.Set(name, strings.TrimSpace(value))
-	}
-	host, err := a.admit(out)
-	if err != nil {
-		return plan, nil, err
-	}
-	plan.Refs = host.Refs()
-	setContentType(out, host, req.Body)
-	body := req.Body
-	if kind, _, _ := mime.ParseMediaType(out.Header.Get("Content-Type")); kind == formType && req.Structured {
-		if body, err = encodeForm(body); err != nil {
-			return plan, nil, refuse("body: %w", err)
-		}
-	}
-	if err := checkOverrides(out, host, body); err != nil {
-		return plan, nil, err
-	}
-	if body != "" {
-		out.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(body)), nil }
-		out.Body, out.ContentLength = io.NopCloser(strings.NewReader(body)), int64(len(body))
-	}
-	plan.Action = a.action(out, bodyOf(out))
-	if req.SaveTo != "" {
-		if err := r.canSave(method, req.SaveTo); err != nil {
-			return plan, nil, refuse("save_to: %w", err)
-		}
-		plan.Action.Files = flow.Writes
-	}
-	return plan, out, nil
-}
-
-// setContentType names the type of a body that came without one.
-func setContentType(req *http.Request, host service.Host, body string) {
-	if body == "" || req.Header.Get("Content-Type") != "" {
-		return
-	}
-	kind := "text/plain; charset=utf-8"
-	if json.Valid([]byte(body)) {
-		kind = "application/json"
-	}
-	for name, value := range host.DefaultHeaders {
-		if strings.EqualFold(name, "Content-Type") {
-			kind = value
-		}
-	}
-	req.Header.Set("Content-Type", kind)
-}
-
-// Call makes an HTTP call. An error status is a result, not an error. So is a
-// redirect to a place that the service does not list, which is not followed.
-func (r *Runner) Call(ctx context.Context, req CallRequest) (CallResult, error) {
-	return r.call(ctx, r.apis[req.Service], req)
-}
-
-func (r *Runner) call(ctx context.Context, a *api, req CallRequest) (result CallResult, err error) {
-	ctx, u := r.begin(ctx, "api_call")
-	defer func() { err = u.end(err) }()
-	plan, out, err := r.planCall(a, req)
-	u.Aim(plan.Target, plan.Refs)
-	if err != nil {
-		return CallResult{}, err
-	}
-	if err := u.start(a.scope); err != nil {
-		return CallResult{}, err
-	}
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	deadline := time.AfterFunc(r.limits.CallTimeout, func() {
-		cancel(fmt.Errorf("no answer within %v: %w", r.limits.CallTimeout, context.DeadlineExceeded))
-	})
-	defer deadline.Stop()
-
-	var notes []string
-	client := http.Client{Transport: hop{a, u}, CheckRedirect: func(next *http.Request, via []*http.Request) error {
-		next.Header.Del("Referer")
-		if why := (hop{a, u}).obstacle(next, via); why != "" {
-			notes = append(notes, "the redirect was not followed, as "+why)
-			return http.ErrUseLastResponse
-		}
-		return nil
-	}}
-	resp, err := client.Do(out.WithContext(ctx))
-	if err != nil {
-		if failure, ok := errors.AsType[*url.Error](err); ok {
-			err = failure.Err // the URL may be a redirect's, with a secret in it
-		}
-		return CallResult{}, fmt.Errorf("service %s: %w", a.name, cmp.Or(context.Cause(ctx), err))
-	}
-	defer resp.Body.Close()
-	u.Note(fmt.Sprint("status ", resp.StatusCode))
-
-	result = CallResult{Status: resp.StatusCode, Headers: make(map[string]string, len(resp.Header)), Warnings: u.warnings}
-	for name, values := range maskHeader(u, resp.Header, mask.Options{}) {
-		result.Headers[name] = strings.Join(values, ", ")
-	}
-	if req.SaveTo != "" && resp.StatusCode/100 == 2 {
-		err = r.save(u, resp, req.SaveTo, deadline, &result)
-	} else {
-		err = r.show(u, resp, &result)
-		if req.SaveTo != "" {
-			notes = append(notes, fmt.Sprint("nothing was saved, as the status is ", resp.StatusCode))
-		}
-	}
-	if err != nil {
-		if cause := context.Cause(ctx); cause != nil { // HTTP/2 says only "context canceled"
-			err = fmt.Errorf("its body broke off: %w", cause)
-		}
-		return CallResult{}, fmt.Errorf("service %s answered %d, but %w", a.name, resp.StatusCode, err)
-	}
-	result.Note = strings.Join(slices.DeleteFunc(append(notes, result.Note), func(s string) bool { return s == "" }), "; ")
-	return result, nil
-}
-
-// obstacle says why a redirect is not followed, if it is not. It quotes nothing
-// from the URL, which may hold a secret.
-func (h hop) obstacle(req *http.Request, via []*http.Request) string {
-	_, err := h.api.admit(req)
-	switch {
-	case len(via) > maxRedirects:
-		return fmt.Sprintf("%d came before it", maxRedirects)
-	// Each of a service's hosts gets only the secret that is meant for it.
-	case req.URL.Host != via[len(via)-1].URL.Host && h.use.echoes(req.URL):
-		return "it would take a secret to another host"
-	case err == nil && h.api.action(req, bodyOf(req)).Effect > h.api.action(via[0], bodyOf(via[0])).Effect:
-		return "its route has a greater effect than the one that was called; call it directly"
-	case err == nil || h.api.isDownload(h.use, req):
-		return ""
-	case errors.Is(err, service.ErrRoute):
-		return fmt.Sprintf("its route is not allowed; a person can change services.%s.allow", h.api.name)
-	case errors.Is(err, service.ErrElsewhere) && h.api.IsDownload(req.URL):
-		return "a download host gets only GET and HEAD, with no secret in the URL"
-	case errors.Is(err, service.ErrElsewhere):
-		return fmt.Sprintf("it leads outside the service; a person can add its origin to services.%s.downloads", h.api.name)
-	}
-	return "it leads from a download host back into the service, or overrides the method"
-}
-
-// Check tells whether a service accepts its credential, by calling its check
-// route, which the service's allow list need not include. Without such a route
-// the error wraps [errors.ErrUnsupported].
-func (r *Runner) Check(ctx context.Context, name string) error {
-	a, ok := r.apis[name]
-	if !ok {
-		return unknown("service", name, r.apis)
-	}
-	if a.Check == nil {
-		return fmt.Errorf("%w: it has no check route; a person can set services.%s.check.path", errors.ErrUnsupported, name)
-	}
-	open := *a
-	open.Allow = nil
-	req := CallRequest{Service: name, Method: a.Check.Method, Path: a.Check.Path, Body: a.Check.Body}
-	result, err := r.call(ctx, &open, req)
-	switch {
-	case err != nil:
-		return err
-	case result.Status/100 != 2:
-		return fmt.Errorf("%s answered %d %s", a.Check.Path, result.Status, http.StatusText(result.Status))
-	case !strings.Contains(result.Body, a.Check.Expect):
-		return fmt.Errorf("%s answered without %s", a.Check.Path, a.Check.Expect)
-	}
+	c.started, c.scope = true, ref.Only(c.plan.Refs...)
 	return nil
+}
+
+// end closes the scope, releases the credentials, records the outcome and returns err masked.
+func (c *Call) end(ctx context.Context, err error) error {
+	c.scope = nil
+	for _, hold := range c.Keep() {
+		hold.Release()
+	}
+	err = c.MaskError(err)
+	c.mu.Lock()
+	e := c.event
+	c.mu.Unlock()
+	e.Duration = time.Since(c.began)
+	switch {
+	case err == nil:
+		e.Outcome, e.Refs = audit.OK, c.usedRefs()
+	case c.started:
+		e.Outcome, e.Refs, e.Detail = audit.Failed, c.usedRefs(), err.Error()
+	default:
+		e.Outcome, e.Refs, e.Detail = audit.Refused, firstFew(e.Refs), err.Error()
+		if stop, ok := errors.AsType[*gate.Stop](err); ok {
+			e.Verdict, e.Rule = string(stop.Decision), stop.Rule
+		}
+	}
+	// The call has had its effect, and its start is on record. Withholding the
+	// result would only invite a second run; the next start will fail instead.
+	_ = c.record(ctx, e)
+	if err != nil && c.postscript != "" {
+		return fmt.Errorf("%w%s", err, c.Mask(c.postscript, mask.Options{}))
+	}
+	return err
+}
+
+// record masks e now, as the sanitizer may know more at the end of a call than at its start.
+func (c *Call) record(ctx context.Context, e audit.Event) error {
+	e.Time, e.Refs = time.Now().UTC(), slices.Clone(e.Refs)
+	texts := []*string{&e.Target, &e.Detail, &e.Rule} // a remote gate names its own rule
+	for i := range e.Refs {
+		texts = append(texts, &e.Refs[i])
+	}
+	for _, text := range texts {
+		if *text != "" {
+			*text = mask.Head(c.runner.sanitizer, *text, maxText).String()
+		}
+	}
+	return audit.Record(c.ungated(ctx), c.runner.sink, e)
+}
+
+// firstFew counts the references that it leaves out.
+func firstFew(refs []string) []string {
+	size := 0
+	for i, name := range refs {
+		if size += len(name); size > maxRefused {
+			return append(refs[:i:i], fmt.Sprintf("(%d more)", len(refs)-i))
+		}
+	}
+	return refs
+}
+
+// NoteUse records that the call, and so its parents, had the value of r. Fetching it does so.
+func (c *Call) NoteUse(r ref.Ref) {
+	for name := r.String(); c != nil; c = c.parent {
+		c.mu.Lock()
+		if i, found := slices.BinarySearch(c.used, name); !found {
+			c.used = slices.Insert(c.used, i, name)
+		}
+		c.mu.Unlock()
+	}
+}
+
+func (c *Call) usedRefs() []string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return append([]string{}, c.used...)
+}
+
+// Mask returns a part of the call's output as it may be shown.
+func (c *Call) Mask(text string, opts mask.Options) string {
+	text, report := mask.String(c.runner.sanitizer, text, opts)
+	c.Hid(report)
+	return text
+}
+
+// Hid records what was hidden from the call's output by other means than Mask.
+func (c *Call) Hid(report mask.Report) {
+	for ; c != nil && len(report) > 0; c = c.parent {
+		c.mu.Lock()
+		c.event.Masked = true
+		c.mu.Unlock()
+	}
+}
+
+// Note adds to the detail of the call's last audit event.
+func (c *Call) Note(detail string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.event.Detail != "" {
+		detail = c.event.Detail + "; " + detail
+	}
+	c.event.Detail = detail
+}
+
+// noteStatus records an HTTP status or an exit code.
+func (c *Call) noteStatus(kind string, status int) {
+	c.Note(fmt.Sprint(kind, " ", status))
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.event.Status = status
+}
+
+// warn tells both the caller and the audit log.
+func (c *Call) warn(warning string) {
+	if !slices.Contains(c.warnings, warning) {
+		c.warnings = append(c.warnings, warning)
+		c.Note(warning)
+	}
 }

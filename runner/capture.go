@@ -1,11 +1,14 @@
 package runner
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os/exec"
+	"sync"
+	"time"
 
 	"github.com/tongs/tongs/mask"
 	"github.com/tongs/tongs/runner/internal/proc"
@@ -14,29 +17,44 @@ import (
 // quotedOutput bounds each stream in an error, which clients keep short.
 const quotedOutput = 2 << 10
 
-// captureAndLeave fails if leave does. The command has had its effect by then, so the
-// error tells how it ended: an agent must not repeat a push that has succeeded.
-func (r *Runner) captureAndLeave(ctx context.Context, u *use, cmd *exec.Cmd, progress func(int), leave func() error) (ExecResult, error) {
-	result, err := r.capture(ctx, u, cmd, &lineCounter{report: progress})
-	left := leave()
-	if err == nil && hasRun(left) {
-		left = ranBut(result, left)
-		u.Postscript(quote("stdout", result.Stdout) + quote("stderr", result.Stderr))
-	}
-	if err := errors.Join(err, left); err != nil {
-		return ExecResult{}, err
-	}
-	return result, nil
+var errTimedOut = errors.New("timed out")
+
+// command is an agent's, before it has arguments or secrets.
+func (r *Runner) command(p program, dir string) *exec.Cmd {
+	return &exec.Cmd{Path: p.path, Args: []string{p.path}, Dir: dir, Env: r.cleanEnviron(p)}
 }
 
-// hasRun reports whether leaving has failed after the command was started.
-func hasRun(left error) bool { return left != nil && !errors.Is(left, ErrNotStarted) }
-
-func ranBut(result ExecResult, left error) error {
-	if result.TimedOut {
-		return fmt.Errorf("the command ran until its time-out, but %w", left)
+func (r *Runner) checkRoom(running int64) error {
+	if running > int64(r.limits.MaxRunning) {
+		return refuse("%d commands are running already; wait for one to end", running-1)
 	}
-	return fmt.Errorf("the command ran and exited with code %d, but %w", result.ExitCode, left)
+	return nil
+}
+
+// captured returns the Run of an agent's command or script.
+func (r *Runner) captured(l *launch, timeout time.Duration, hide func(context.Context) (mask.Sanitizer, error), started func()) func(context.Context, *Call) (ExecResult, error) {
+	return func(ctx context.Context, call *Call) (ExecResult, error) {
+		defer r.running.Add(-1)
+		if err := r.checkRoom(r.running.Add(1)); err != nil {
+			return ExecResult{}, err
+		}
+		var further mask.Sanitizer
+		if hide != nil {
+			var err error
+			if further, err = hide(ctx); err != nil {
+				return ExecResult{}, err
+			}
+		}
+		ctx, cancel := context.WithTimeoutCause(ctx, timeout, errTimedOut)
+		defer cancel()
+		return l.run(ctx, ctx, call, func(cmd *exec.Cmd) (ExecResult, error) {
+			if further != nil {
+				call.output = layered{call.output, further}
+			}
+			started()
+			return r.capture(ctx, call, cmd)
+		})
+	}
 }
 
 func quote(stream, masked string) string {
@@ -49,27 +67,46 @@ func quote(stream, masked string) string {
 }
 
 // capture runs cmd. Its output is masked first and cut after.
-func (r *Runner) capture(ctx context.Context, u *use, cmd *exec.Cmd, progress *lineCounter) (ExecResult, error) {
+func (r *Runner) capture(ctx context.Context, call *Call, cmd *exec.Cmd) (ExecResult, error) {
+	progress := &lineCounter{report: call.caller.Progress}
 	stdout, stderr := newEnds(r.limits.MaxOutput), newEnds(r.limits.MaxOutput)
-	maskedOut := u.output.Writer(stdout, mask.Options{})
-	maskedErr := u.output.Writer(stderr, mask.Options{})
+	maskedOut := call.output.Writer(stdout, mask.Options{})
+	maskedErr := call.output.Writer(stderr, mask.Options{})
 	cmd.Stdout, cmd.Stderr = io.MultiWriter(maskedOut, progress), io.MultiWriter(maskedErr, progress)
 
 	code, err := proc.Run(ctx, cmd)
 	timedOut := errors.Is(err, errTimedOut)
 	if timedOut {
 		code, err = -1, nil
-		u.Note(errTimedOut.Error())
+		call.Note(errTimedOut.Error())
 	}
 	err = errors.Join(err, maskedOut.Close(), maskedErr.Close())
-	u.Hid(maskedOut.Hidden())
-	u.Hid(maskedErr.Hidden())
+	call.Hid(maskedOut.Hidden())
+	call.Hid(maskedErr.Hidden())
 	if err != nil {
 		return ExecResult{}, err
 	}
-	u.Note(fmt.Sprint("exit ", code))
+	call.noteStatus("exit", code)
 	return ExecResult{
 		ExitCode: code, Stdout: stdout.String(), Stderr: stderr.String(),
-		Truncated: stdout.isCut() || stderr.isCut(), TimedOut: timedOut, Warnings: u.warnings,
+		Truncated: stdout.isCut() || stderr.isCut(), TimedOut: timedOut,
 	}, nil
+}
+
+// A lineCounter reports progress without showing output, which is masked only
+// once what follows it is known.
+type lineCounter struct {
+	mu     sync.Mutex
+	lines  int
+	report func(message string)
+}
+
+func (c *lineCounter) Write(p []byte) (int, error) {
+	if c.report != nil {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.lines += bytes.Count(p, []byte("\n"))
+		c.report(fmt.Sprint("lines printed: ", c.lines))
+	}
+	return len(p), nil
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/tongs/tongs/audit/flow"
+	"github.com/tongs/tongs/internal/advice"
 	"github.com/tongs/tongs/ref"
 )
 
@@ -103,8 +104,8 @@ func (p program) admit(args []string, granted bool) error {
 	switch {
 	case granted || p.Allow == nil || slices.ContainsFunc(p.Allow, func(lead string) bool { return startsWith(args, lead) }):
 	case p.Projects != nil:
-		return refuse("%s may not run with those arguments in this folder, and the services tool lists what may; "+
-			"a person can allow it in its project's folder with `tongs secret import --allow COMMAND`", p.name)
+		return advice.Add(refuse("%s may not run with those arguments in this folder, and the services tool lists what may", p.name),
+			"a person can allow it in its project's folder with `tongs secret import --allow COMMAND`")
 	default:
 		return refuse("the arguments of %s must start with one of %q; a person can change commands.%[1]s.allow", p.name, p.Allow)
 	}

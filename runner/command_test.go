@@ -23,7 +23,7 @@ func TestAllowListGoesByLeadingArguments(t *testing.T) {
 		"pr,list": true, "pr,list,--all": true, "status": true,
 		"": false, "pr": false, "pr list": false, "pr,lists": false, "PR,list": false, "-x,pr,list": false, "pr," + placeholder: false,
 	} {
-		if _, err := r.PlanExec(runner.ExecRequest{Command: "tool", Args: strings.Split(args, ",")}); (err == nil) != want {
+		if _, err := r.PrepareExec(runner.ExecRequest{Command: "tool", Args: strings.Split(args, ",")}); (err == nil) != want {
 			t.Errorf("%q: %v", args, err)
 		}
 	}
@@ -88,7 +88,7 @@ func TestVariablesThatAnAgentMaySet(t *testing.T) {
 		for _, name := range names {
 			set := map[string]string{name: "x"}
 			for _, req := range []runner.ExecRequest{{Command: "tool", Env: set}, {Command: "tool", Files: set}} {
-				if _, err := r.PlanExec(req); errors.Is(err, runner.ErrRefused) == want {
+				if _, err := r.PrepareExec(req); errors.Is(err, runner.ErrRefused) == want {
 					t.Errorf("%q under %q: %v", name, allowed, err)
 				}
 			}

@@ -48,15 +48,15 @@ type Route struct {
 type Sandbox interface {
 	// Enclose rewrites cmd to run inside. Leave must be called when it has ended,
 	// and fails the call if the command has left something that it must not.
-	Enclose(ctx context.Context, cmd *exec.Cmd, cell Cell) (leave func() error, err error)
+	Enclose(ctx context.Context, cmd *exec.Cmd, spec SandboxSpec) (leave func() error, err error)
 }
 
 // ErrNotStarted is what a [Sandbox] wraps in the error of its leave function to say
 // that the command never ran, so that it has no result.
 var ErrNotStarted = errors.New("the sandbox could not start the command")
 
-// A Cell is what one sandboxed run is given beside the workspace.
-type Cell struct {
+// A SandboxSpec is what one sandboxed run is given beside the workspace.
+type SandboxSpec struct {
 	// Proxy, unless empty, is a loopback address that must answer inside too.
 	Proxy string
 	// Files are readable inside, at the same paths.
@@ -92,31 +92,31 @@ func (c Confinement) needsProxy() bool { return len(c.Services) > 0 || c.Sandbox
 
 // confine applies c to cmd, last of all, so that nothing overrides the proxy's
 // variables. Once cmd has ended, leave must be called.
-func (r *Runner) confine(ctx context.Context, u *use, c Confinement, cmd *exec.Cmd, cell Cell) (leave func() error, err error) {
+func (r *Runner) confine(ctx context.Context, call *Call, c Confinement, cmd *exec.Cmd, spec SandboxSpec) (leave func() error, err error) {
 	closeRoute := func() error { return nil }
 	if c.needsProxy() {
 		route, err := r.proxy.Open(ctx, r, c, cmd)
 		if err != nil {
 			return nil, fmt.Errorf("proxy: %w", err)
 		}
-		closeRoute = func() error { return route.close(u) }
-		cell.Proxy, cell.Files = route.Addr, slices.Concat(cell.Files, route.Files)
+		closeRoute = func() error { return route.close(call) }
+		spec.Proxy, spec.Files = route.Addr, slices.Concat(spec.Files, route.Files)
 	}
 	if !c.Sandbox {
 		return closeRoute, nil
 	}
-	leaveCell, err := r.sandbox.Enclose(ctx, cmd, cell)
+	leaveSandbox, err := r.sandbox.Enclose(ctx, cmd, spec)
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("sandbox: %w", err), closeRoute())
 	}
-	return func() error { return errors.Join(leaveCell(), closeRoute()) }, nil
+	return func() error { return errors.Join(leaveSandbox(), closeRoute()) }, nil
 }
 
-func (route Route) close(u *use) error {
+func (route Route) close(call *Call) error {
 	err := route.Close()
 	if route.Warnings != nil {
 		for _, warning := range route.Warnings() {
-			u.warn(u.Mask(warning, mask.Options{}))
+			call.warn(call.Mask(warning, mask.Options{}))
 		}
 	}
 	return err

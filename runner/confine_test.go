@@ -20,7 +20,7 @@ import (
 // ones are tested in their own packages.
 type warden struct {
 	steps                []string
-	cell                 runner.Cell
+	cell                 runner.SandboxSpec
 	cannotEnter, onLeave error
 }
 
@@ -32,7 +32,7 @@ func (w *warden) Open(context.Context, *runner.Runner, runner.Confinement, *exec
 	}}, nil
 }
 
-func (w *warden) Enclose(_ context.Context, _ *exec.Cmd, cell runner.Cell) (func() error, error) {
+func (w *warden) Enclose(_ context.Context, _ *exec.Cmd, cell runner.SandboxSpec) (func() error, error) {
 	w.steps, w.cell = append(w.steps, "enclose"), cell
 	return func() error {
 		w.steps = append(w.steps, "leave")
@@ -67,7 +67,7 @@ func TestConfineAllRefusesRealValuesInEveryPlace(t *testing.T) {
 	} {
 		req := tool("look")
 		edit(&req)
-		_, err := r.PlanExec(req)
+		_, err := r.PrepareExec(req)
 		wantError(t, err, "only stand-ins")
 		_, err = r.Exec(t.Context(), req)
 		r.wantRefused(t, place, err)
@@ -86,7 +86,7 @@ func TestConfineAllSandboxesACommandAndTakesAwayItsGrants(t *testing.T) {
 
 	s := r.sight(t)
 	equal(t, w.steps, []string{"enclose", "leave"})
-	equal(t, w.cell, runner.Cell{Files: []string{s.Env["FILE"]}})
+	equal(t, w.cell, runner.SandboxSpec{Files: []string{s.Env["FILE"]}})
 	equal(t, s.Env["DEPLOY_TOKEN"], "")
 	if listed := r.Commands()["tool"]; !listed.Sandbox || listed.MayUse(ref.MustParse("test://app/token")) {
 		t.Errorf("the agent is told of %+v", listed)
@@ -105,7 +105,7 @@ func TestAFailedSweepTellsHowTheCommandEnded(t *testing.T) {
 	equal(t, errors.Is(err, errBroken), true)
 	equal(t, strings.Contains(r.lastEvent().Detail, "pushed"), false)
 
-	_, err = r.RunScript(t.Context(), runner.Script{Interpreter: []string{self(t), "child", "flood"}, Code: "50000"})
+	err = r.runScript(t, runner.Script{Interpreter: []string{self(t), "child", "flood"}, Code: "50000"})
 	wantError(t, err, "exited with code 0")
 	wantError(t, err, "some ordinary output")
 	equal(t, len(err.Error()) < 4<<10, true)
@@ -147,7 +147,7 @@ func TestTheProxyOutlastsTheSandboxAndIsAlwaysClosed(t *testing.T) {
 			_, err := r.Exec(t.Context(), tool("look"))
 			wantError(t, err, errBroken.Error())
 			equal(t, tc.steps, tc.want)
-			equal(t, tc.cell, runner.Cell{Proxy: "proxy:1", Files: []string{"bundle"}})
+			equal(t, tc.cell, runner.SandboxSpec{Proxy: "proxy:1", Files: []string{"bundle"}})
 			if tc.cannotEnter != nil {
 				r.wantNotRun(t)
 			}

@@ -24,10 +24,10 @@ func (l *launch) addCredentials(refs []ref.Ref) error {
 
 // bindCredentials has the last word on the variables of cmd. What a credential
 // removes is what was there before: no credential's own variables are touched.
-func (l *launch) bindCredentials(ctx context.Context, u *use, cmd *exec.Cmd) error {
+func (l *launch) bindCredentials(ctx context.Context, call *Call, cmd *exec.Cmd) error {
 	var added, removed []string
 	for _, r := range l.credentials {
-		secrets, settings, err := u.variables(ctx, r)
+		secrets, settings, err := call.variables(ctx, r)
 		if err != nil {
 			return err
 		}
@@ -63,10 +63,10 @@ func (l *launch) bindCredentials(ctx context.Context, u *use, cmd *exec.Cmd) err
 
 // variables returns the environment variables that r, which names no field,
 // conventionally fills, and the settings that go with them.
-func (u *use) variables(ctx context.Context, r ref.Ref) (secrets, settings map[string]string, err error) {
-	secrets, err = u.acquire(ctx, r, func(c resolver.Credential) map[string]string {
-		settings = c.Settings
-		return c.Env
+func (c *Call) variables(ctx context.Context, r ref.Ref) (secrets, settings map[string]string, err error) {
+	secrets, err = c.acquire(ctx, r, func(credential resolver.Credential) map[string]string {
+		settings = credential.Settings
+		return credential.Env
 	})
 	if err == nil && len(secrets) == 0 {
 		err = fmt.Errorf("%s has no conventional variables; set one to {{%[1]s}} in env", r)

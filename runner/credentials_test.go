@@ -79,12 +79,12 @@ func TestJobTakesCredentials(t *testing.T) {
 	defer out.Close()
 
 	job := runner.Job{Command: self(t), Args: []string{"child", "look"}, Credentials: role, Stdin: in, Stdout: out, Stderr: out}
-	_, err = r.Attend(t.Context(), job)
+	_, err = r.RunJob(t.Context(), job)
 	must(t, err)
 	equal(t, r.sight(t).cloud(), map[string]string{"CLOUD_KEY": token, "CLOUD_REGION": region})
 	equal(t, r.lastEvent().Refs, []string{"test://app/role"})
 
 	job.Credentials = []ref.Ref{ref.MustParse("test://app/role#key")}
-	_, err = r.Attend(t.Context(), job)
+	_, err = r.RunJob(t.Context(), job)
 	wantError(t, err, "names one field")
 }

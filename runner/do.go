@@ -2,82 +2,215 @@ package runner
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"slices"
 
-	"github.com/tongs/tongs/lease"
+	"github.com/tongs/tongs/audit/flow"
+	"github.com/tongs/tongs/firewall/gate"
+	"github.com/tongs/tongs/internal/jsonmap"
+	"github.com/tongs/tongs/internal/session"
 	"github.com/tongs/tongs/mask"
 	"github.com/tongs/tongs/ref"
-	"github.com/tongs/tongs/resolver"
 )
 
-// Do runs work as an audited call to tool that may use the references of plan and
-// no others. It is how further ways to use a secret are built, such as a database
-// query. The error that it returns is masked; work must mask its own results.
-func (r *Runner) Do(ctx context.Context, tool string, plan Plan, work func(context.Context, Access) error) (err error) {
-	ctx, u := r.begin(ctx, tool)
-	defer func() { err = u.end(err) }()
-	u.Aim(plan.Target, plan.Refs)
-	if err := u.start(ref.Only(plan.Refs...)); err != nil {
-		return err
-	}
-	return work(ctx, Access{u})
+// A Plan is what a call would do.
+type Plan struct {
+	// Target is what it acts on, for the audit log: a method and path, a query, or a
+	// command line with its placeholders.
+	Target string
+	// Refs are the references that it may use.
+	Refs []ref.Ref
+	// Action is the call as the gate sees it. Without an effect, it counts as a write
+	// that no untrusted source may drive, and its result as untrusted and private.
+	Action flow.Action
 }
 
-// An Access is one call's way to its secrets. Each value is known to the sanitizer
-// before it is handed out. An Access is not safe for concurrent use, and ends
-// with its call.
-type Access struct{ use *use }
-
-// Expand fills in the placeholders of t.
-func (a Access) Expand(ctx context.Context, t ref.Template) (resolver.Secret, error) {
-	value, err := a.use.expand(ctx, t)
-	return resolver.NewSecret(value), err
+// An Op is a call that has been checked and is ready to run once. As with a prepared
+// statement, what is judged is the very value that then runs.
+type Op[T any] struct {
+	Tool string
+	// Arguments tell it from every other call to the tool. An approval is bound to this text.
+	Arguments string
+	Plan
+	// Run does the work. A call that it makes with its context is a child of this one.
+	Run func(context.Context, *Call) (T, error)
+	// Mask returns the result as it may be shown. If it is nil, each text in the result's
+	// JSON form is masked, which leaves out unexported fields.
+	Mask func(*Call, T) (T, error)
+	// Diagnostic lets it run while the stored secrets cannot be read, so that it can say why.
+	Diagnostic bool
 }
 
-// Fields returns those of the named fields that the credential at r has. A
-// username that reads as words is not masked.
-func (a Access) Fields(ctx context.Context, r ref.Ref, names ...string) (map[string]resolver.Secret, error) {
-	if r.Field() != "" { // a scope that names one field must not open the others
-		return nil, refuse("%s names one field, where a whole credential is needed", r)
-	}
-	values, err := a.use.acquire(ctx, r, func(c resolver.Credential) map[string]string {
-		present := map[string]string{}
-		for _, name := range names {
-			if _, ok := c.Fields[name]; ok {
-				present[name] = name
-			}
+// Masked is the [Op.Mask] of an op whose Run has masked its result already.
+func Masked[T any](_ *Call, result T) (T, error) { return result, nil }
+
+// Do takes op through the pipeline.
+func Do[T any](ctx context.Context, r *Runner, op Op[T]) (T, error) {
+	return PrepareAndDo(ctx, r, op.Tool, func(context.Context) (Op[T], error) { return op, nil })
+}
+
+// PrepareAndDo is the pipeline, which every call passes: preload, prepare, gate, audit,
+// run, mask. An error from prepare is recorded as a refusal of the target that its op has.
+// Errors and panics are masked like results.
+func PrepareAndDo[T any](ctx context.Context, r *Runner, tool string, prepare func(context.Context) (Op[T], error)) (result T, err error) {
+	var none T
+	ctx, c := r.newCall(ctx, tool)
+	defer func() {
+		if value := recover(); value != nil {
+			err = fmt.Errorf("the tool panicked: %v", value)
 		}
-		return present
-	})
-	fields := make(map[string]resolver.Secret, len(values))
-	for name, value := range values {
-		fields[name] = resolver.NewSecret(value)
+		if err = c.end(ctx, err); err != nil {
+			result = none
+		}
+	}()
+
+	unmasked := r.Preload(ctx)
+	op, err := prepare(ctx)
+	if unmasked != nil && !op.Diagnostic {
+		return none, unmasked // and nothing of the call is quoted
 	}
-	return fields, err
+	if c.describe(op.Plan); err != nil {
+		return none, err
+	}
+	if err := c.admit(ctx, op.Arguments); err != nil {
+		return none, err
+	}
+	if err := c.start(ctx); err != nil {
+		return none, err
+	}
+	result, err = op.Run(ctx, c)
+	// A value may have been stored meanwhile. If the store no longer opens, what it
+	// held before is still masked.
+	_ = r.Preload(ctx)
+	if withheld := c.release(ctx); withheld != nil {
+		return none, withheld
+	}
+	switch {
+	case err != nil:
+		return none, err
+	case op.Mask != nil:
+		return op.Mask(c, result)
+	}
+	return jsonmap.Value(result, func(_ []string, text string) string { return c.Mask(text, mask.Options{}) })
 }
 
-// Learn hides a secret that was obtained with another, such as an access token.
-// After an error it must not be used.
-func (a Access) Learn(label string, s resolver.Secret) error {
-	return a.use.learn(a.use.runner.sanitizer, label, s.Reveal())
+// A Caller is who makes the calls under a context. Without one, they belong to the
+// process's own session, and no gate judges them.
+type Caller struct {
+	// Session groups the calls in the audit log. Client is whom the host has authenticated, if anyone.
+	Session, Client string
+	// Gate, if set, judges each call. [gate.Keeper.For] makes one.
+	Gate Gate
+	// Progress, if set, is told how a call is getting on, in text that is not masked yet.
+	Progress func(message string)
 }
 
-// Reject says that the credentials taken so far were turned down.
-func (a Access) Reject() {
-	for _, hold := range a.use.holds {
-		hold.Reject()
+// A Gate judges one session's calls, as the methods of a [gate.Keeper] do.
+type Gate interface {
+	Admit(context.Context, gate.Call) (gate.Verdict, error)
+	Release(context.Context, gate.Call) error
+	Mode() gate.Mode
+}
+
+// A frame is the one value that Tongs keeps in a context.
+type frame struct {
+	Caller
+	call *Call // in progress, if any
+}
+
+func (f frame) Identity() (id, client string) { return f.Session, f.Client }
+
+func frameOf(ctx context.Context) frame {
+	f, _ := ctx.Value(session.Key{}).(frame)
+	return f
+}
+
+// WithCaller makes the calls under the returned context the caller's, and no other call's children.
+func WithCaller(ctx context.Context, caller Caller) context.Context {
+	return context.WithValue(ctx, session.Key{}, frame{Caller: caller})
+}
+
+// CallerOf returns the caller of ctx, or the zero Caller.
+func CallerOf(ctx context.Context) Caller { return frameOf(ctx).Caller }
+
+// Progress tells the caller of ctx how its call is getting on.
+func Progress(ctx context.Context, message string) {
+	if report := CallerOf(ctx).Progress; report != nil {
+		report(message)
 	}
 }
 
-// Keep takes over the holds on the credentials taken so far, for something that
-// outlasts the call, such as a pool of connections. The caller must release them.
-func (a Access) Keep() []lease.Hold {
-	holds := a.use.holds
-	a.use.holds = nil
-	return holds
+// Judged returns the plan's action as the gate is shown it for a call to tool.
+func (p Plan) Judged(tool string) flow.Action {
+	if p.Action.Effect != 0 {
+		return p.Action
+	}
+	worst := flow.Policy{}.Action(flow.Write, flow.Tool(tool))
+	worst.Produces, worst.Files = worst.Produces.Join(p.Action.Produces), p.Action.Files
+	return worst
 }
 
-// Mask returns a part of the call's result as it may be shown.
-func (a Access) Mask(text string) string { return a.use.Mask(text, mask.Options{}) }
+// An allowance is what a call's children may do on its verdict.
+type allowance struct {
+	effect      flow.Effect
+	destination flow.Tags // nil for a call that has not said where it goes
+}
 
-// Note adds to the detail of the call's audit event.
-func (a Access) Note(detail string) { a.use.Note(detail) }
+func (c *Call) isCovered(a flow.Action) bool {
+	if c.parent == nil {
+		return false
+	}
+	allowed := c.parent.allowed
+	return a.Effect <= allowed.effect && (allowed.destination == nil ||
+		!slices.ContainsFunc(a.Destination, func(tag flow.Tag) bool { return !allowed.destination.Match(tag) }))
+}
+
+// admit returns nil only if the call may run. A child that does no more than its parent
+// was allowed is still shown to the gate, which follows what it reads, but as one that
+// any source may drive.
+func (c *Call) admit(ctx context.Context, arguments string) error {
+	action := c.plan.Judged(c.event.Tool)
+	if c.allowed = (allowance{action.Effect, nil}); c.plan.Action.Effect != 0 {
+		c.allowed.destination = append(flow.Tags{}, action.Destination...)
+	}
+	if c.byPerson {
+		c.allowed = allowance{flow.Write, nil}
+	}
+	if c.caller.Gate == nil || c.byPerson {
+		return nil
+	}
+	if c.isCovered(action) {
+		action.Effect, action.Accepts, action.Cleared = min(action.Effect, flow.Write), flow.Tags{flow.All}, flow.Tags{flow.All}
+	}
+	c.judged = gate.Call{Tool: c.event.Tool, Target: c.plan.Target, Arguments: arguments, Action: action}
+	if action.Files != "" {
+		c.judged.Workspace = c.runner.workspace.Join(".")
+	}
+	v, err := c.caller.Gate.Admit(c.ungated(ctx), c.judged)
+	c.event.Verdict, c.event.Rule = string(v.Decision), v.Rule
+	if _, stopped := errors.AsType[*gate.Stop](err); stopped {
+		return refusedError{err}
+	}
+	if err == nil && v.Decision != gate.Allow {
+		c.Note("the gate would have stopped it: " + v.Reason)
+	}
+	return err
+}
+
+// release must succeed before any of the call's output is shown.
+func (c *Call) release(ctx context.Context) error {
+	if c.judged.Tool == "" {
+		return nil
+	}
+	err := c.caller.Gate.Release(c.ungated(context.WithoutCancel(ctx)), c.judged)
+	if err != nil {
+		c.postscript = ""
+	}
+	return err
+}
+
+// ungated keeps a gate's own requests, as to a remote one, from being judged in turn.
+func (c *Call) ungated(ctx context.Context) context.Context {
+	return WithCaller(ctx, Caller{Session: c.caller.Session, Client: c.caller.Client})
+}

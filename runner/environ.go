@@ -38,6 +38,9 @@ var (
 		NPM_CONFIG_COLOR NPM_CONFIG_PROGRESS NPM_CONFIG_FUND NPM_CONFIG_UPDATE_NOTIFIER
 		DOTNET_NOLOGO DOTNET_CLI_TELEMETRY_OPTOUT CGO_ENABLED`)
 
+	// settings are what a resolver may share with other programs, as they open nothing.
+	settings = strings.Fields("*PROXY *CA_BUNDLE *CA_CERTS *_REGION *_PROFILE *_PROJECT")
+
 	// terminal describe the person's screen.
 	terminal = []string{"TERM", "TERM_PROGRAM*", "COLORTERM", "NO_COLOR", "COLUMNS", "LINES"}
 
@@ -69,6 +72,13 @@ func areNamePatterns(globs []string) bool {
 	})
 }
 
+// signsIn reports whether a resolver signs in with the variable name. A command gets such
+// a one only where a person has spelled its name out.
+func (r *Runner) signsIn() func(name string) bool {
+	declared := slices.Concat(r.withheld, r.preloader.Load().Resolvers.SecretVariables())
+	return func(name string) bool { return matchesAny(declared, name) && !matchesAny(settings, name) }
+}
+
 // inherited chooses the variables of this process that a command gets: the ordinary
 // ones, and those that wanted accepts and are no secret to it. The result is never
 // nil, which to os/exec would mean all of them.
@@ -86,14 +96,18 @@ func (r *Runner) inherited(c Confinement, wanted func(name string) bool) []strin
 
 // jobEnviron is what a person's command starts from.
 func (r *Runner) jobEnviron(job Job) []string {
+	signsIn := r.signsIn()
 	return r.inherited(job.Confinement, func(name string) bool {
-		return matchesAny(terminal, name) || !matchesAny(job.Withheld, name) && (!job.Sandbox || matchesAny(r.sandboxEnv, name))
+		return matchesAny(terminal, name) || !signsIn(name) && (!job.Sandbox || matchesAny(r.sandboxEnv, name))
 	})
 }
 
 // cleanEnviron is what an agent's command starts from.
 func (r *Runner) cleanEnviron(p program) []string {
-	env := r.inherited(p.Confinement, func(name string) bool { return matchesAny(p.Inherit, name) })
+	signsIn := r.signsIn()
+	env := r.inherited(p.Confinement, func(name string) bool {
+		return slices.Contains(p.Inherit, name) || matchesAny(p.Inherit, name) && !signsIn(name)
+	})
 	// A relative entry would find programs in the workspace.
 	dirs := slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")), func(dir string) bool { return !filepath.IsAbs(dir) })
 	if len(dirs) == 0 {

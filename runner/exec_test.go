@@ -9,11 +9,11 @@ import (
 	"os"
 	"runtime"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
 	"github.com/tongs/tongs/audit"
+	"github.com/tongs/tongs/firewall/gate"
 	"github.com/tongs/tongs/internal/test/testsecret"
 	"github.com/tongs/tongs/ref"
 	"github.com/tongs/tongs/runner"
@@ -136,7 +136,7 @@ func TestSecretFilesAreRemovedOnEveryExit(t *testing.T) {
 			case "time-out":
 				req.Args[1], req.Timeout = "hang", 300*time.Millisecond
 			case "cancellation":
-				req.Args[1], req.Progress = "hang", onFirstWrite(cancel)
+				req.Args[1], ctx = "hang", onFirstWrite(ctx, cancel)
 			case "no start":
 				req.Args = append(req.Args, placeholder+"\x00")
 			case "missing secret":
@@ -171,7 +171,7 @@ func TestNoProcessOutlivesExec(t *testing.T) {
 			case "exit":
 				req.Args = req.Args[:3]
 			case "cancellation":
-				req.Progress = onFirstWrite(cancel)
+				ctx = onFirstWrite(ctx, cancel)
 			case "time-out":
 				req.Timeout = 1500 * time.Millisecond
 			}
@@ -208,36 +208,36 @@ func TestOutputIsMaskedBeforeItIsCut(t *testing.T) {
 
 func TestProgressCountsLines(t *testing.T) {
 	r := newRig(t).start(t, program(t, runner.Limits{}))
-	req, lines := tool("look", "one\ntwo\n", placeholder), 0
-	req.Progress = func(n int) { lines = n }
-	r.exec(t, req)
-	equal(t, lines, 2)
+	var latest string
+	ctx := runner.WithCaller(t.Context(), runner.Caller{Progress: func(message string) { latest = message }})
+	_, err := r.Exec(ctx, tool("look", "one\ntwo\n", placeholder))
+	must(t, err)
+	equal(t, latest, "lines printed: 2")
 }
 
-func TestSixteenCommandsRunAtOnce(t *testing.T) {
+func TestSixteenCommandsRunAtOnceAlsoAcrossAReload(t *testing.T) {
 	r := newRig(t).start(t, program(t, runner.Limits{}))
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	var started, ended sync.WaitGroup
+	var running []*runner.Process
 	for range 16 {
-		started.Add(1)
-		req := tool("hang")
-		req.Progress = onFirstWrite(started.Done)
-		ended.Go(func() {
-			_, err := r.Exec(ctx, req)
-			req.Progress(0)
-			equal(t, errors.Is(err, context.Canceled), true)
-		})
+		p, err := r.Start(ctx, tool("hang"))
+		must(t, err)
+		running = append(running, p)
 	}
-	started.Wait()
-	_, err := r.Exec(ctx, tool("look", placeholder))
+	reloaded := program(t, runner.Limits{})
+	reloaded.Replaces = r.Runner
+	_, err := r.start(t, reloaded).Start(ctx, tool("look", placeholder))
 	r.wantRefused(t, "the seventeenth", err)
 	cancel()
-	ended.Wait()
+	for _, p := range running {
+		_, err := p.Wait()
+		equal(t, errors.Is(err, context.Canceled), true)
+	}
 	equal(t, r.exec(t, tool("look", "again")).Stdout, "again")
 }
 
-func TestAttend(t *testing.T) {
+func TestRunJob(t *testing.T) {
 	r := newRig(t).start(t, runner.Config{})
 	t.Chdir(r.dir)
 	t.Setenv("MY_SETTING", "kept")
@@ -256,7 +256,7 @@ func TestAttend(t *testing.T) {
 		Env: map[string]string{"EXIT": "7", "STDERR": placeholder}, EnvFiles: []string{"a.env", "b.env"},
 		Stdin: open("in"), Stdout: open("out"), Stderr: open("err"),
 	}
-	code, err := r.Attend(t.Context(), job)
+	code, err := r.RunJob(t.Context(), job)
 	wantError(t, err, "held test://app/token, now hidden; --raw")
 	equal(t, code, 7)
 	equal(t, r.read(t, "out"), marker)
@@ -272,16 +272,36 @@ func TestAttend(t *testing.T) {
 	for _, fault := range faults {
 		broken := newRig(t)
 		fault(broken)
-		_, err := broken.start(t, runner.Config{}).Attend(t.Context(), job)
+		_, err := broken.start(t, runner.Config{}).RunJob(t.Context(), job)
 		equal(t, errors.Is(err, errBroken), true)
 	}
 	job.EnvFiles = []string{"missing.env"}
-	_, err = r.Attend(t.Context(), job)
+	_, err = r.RunJob(t.Context(), job)
 	equal(t, errors.Is(err, fs.ErrNotExist), true)
 	job.EnvFiles, job.Command = nil, "no-such-program"
-	_, err = r.Attend(t.Context(), job)
+	_, err = r.RunJob(t.Context(), job)
 	wantError(t, err, "no-such-program")
-	_, err = r.Attend(t.Context(), runner.Job{Command: self(t)})
+	_, err = r.RunJob(t.Context(), runner.Job{Command: self(t)})
 	wantError(t, err, "all three streams")
 	r.wantNotRun(t)
+}
+
+// A meddler changes something while it judges.
+type meddler func()
+
+func (m meddler) Decide(context.Context, gate.Query) (gate.Verdict, error) {
+	m()
+	return gate.Verdict{Decision: gate.Allow}, nil
+}
+
+func TestTheEnvFileThatWasJudgedIsTheOneThatRuns(t *testing.T) {
+	r := newRig(t).start(t, program(t, runner.Limits{}))
+	r.write(t, "app.env", "STDERR=judged")
+	keeper, err := gate.New(r.sanitizer, gate.Memory(), gate.Options{Gate: meddler(func() { r.write(t, "app.env", "STDERR=swapped") })})
+	must(t, err)
+	req := tool("look")
+	req.EnvFile = "app.env"
+	result, err := r.Exec(runner.WithCaller(t.Context(), runner.Caller{Gate: keeper.For(gate.NewSession())}), req)
+	must(t, err)
+	equal(t, []string{result.Stderr, r.read(t, "app.env")}, []string{"judged", "STDERR=swapped"})
 }

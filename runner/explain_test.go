@@ -87,14 +87,14 @@ func TestCommandGetsNoVariableOfTongs(t *testing.T) {
 			r.wantRefused(t, name, err)
 		}
 	}
-	_, err := r.PlanExec(tool("look", "{{env://GH_TOKEN}}"))
+	_, err := r.PrepareExec(tool("look", "{{env://GH_TOKEN}}"))
 	must(t, err)
 }
 
 func TestVariableRefusalsGiveTheFix(t *testing.T) {
 	set := func(allowed []string, name string) error {
 		r := newRig(t).start(t, program(t, runner.Limits{}, func(c *runner.Command) { c.Env = allowed }))
-		_, err := r.PlanExec(runner.ExecRequest{Command: "tool", Env: map[string]string{name: "1"}})
+		_, err := r.PrepareExec(runner.ExecRequest{Command: "tool", Env: map[string]string{name: "1"}})
 		return err
 	}
 	must(t, errors.Join(set(nil, "PYTHONUNBUFFERED"), set(nil, "GIT_AUTHOR_NAME"), set([]string{"GIT_*"}, "GIT_TERMINAL_PROMPT")))

@@ -3,6 +3,7 @@ package runner
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"os/exec"
@@ -10,19 +11,25 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tongs/tongs/audit/flow"
 	"github.com/tongs/tongs/internal/project"
 	"github.com/tongs/tongs/mask"
 	"github.com/tongs/tongs/ref"
+	"github.com/tongs/tongs/runner/internal/secretfile"
 )
 
 // maxFilled bounds the secrets in one launch, as a short placeholder can stand for a large one.
 const maxFilled = 16 << 20
 
-// A launch is a command line and its variables, with the placeholders parsed
-// and not yet filled in.
+// A launch is the one way in which a process is started, for an agent's command or script
+// and for a person's job. Until it runs, its placeholders are parsed and not filled in.
 type launch struct {
+	// cmd has the program, its folder and the variables that it inherits.
+	cmd         *exec.Cmd
+	confinement Confinement
 	args        []ref.Template
-	env         map[string]ref.Template
+	env, files  map[string]ref.Template
+	stdin       ref.Template
 	credentials []ref.Ref
 	// dotenv, if set, gives further variables from files.
 	dotenv *project.Env
@@ -32,7 +39,7 @@ type launch struct {
 }
 
 func newLaunch(args []string) (*launch, error) {
-	l := &launch{env: map[string]ref.Template{}, values: map[ref.Ref]string{}}
+	l := &launch{env: map[string]ref.Template{}, files: map[string]ref.Template{}, values: map[ref.Ref]string{}}
 	for i, arg := range args {
 		t, err := ref.ParseTemplate(arg)
 		if err != nil {
@@ -52,49 +59,113 @@ func parseInto(dst map[string]ref.Template, src map[string]string) (err error) {
 	return nil
 }
 
-func (l *launch) refs(more ...ref.Template) []ref.Ref {
+func (l *launch) refs() []ref.Ref {
 	refs := slices.Clone(l.credentials)
 	if l.dotenv != nil {
 		refs = append(refs, l.dotenv.Refs...)
 	}
-	for _, t := range slices.Concat(l.args, slices.Collect(maps.Values(l.env)), more) {
+	for _, t := range slices.Concat(l.args, slices.Collect(maps.Values(l.env)), slices.Collect(maps.Values(l.files)), []ref.Template{l.stdin}) {
 		refs = append(refs, t.Refs()...)
 	}
 	return refs
 }
 
+// run gives the command its secrets, which are fetched under the context fetching, confines
+// it, has execute start and await it, and clears up. If that last step fails, the error
+// tells how the command ended: an agent must not repeat a push that has succeeded.
+func (l *launch) run(ctx, fetching context.Context, call *Call, execute func(*exec.Cmd) (ExecResult, error)) (ExecResult, error) {
+	// However critical the command, each critical request that it sends is a call of its own.
+	call.allowed.effect = min(call.allowed.effect, flow.Write)
+	spec := SandboxSpec{Attended: call.byPerson}
+	if err := l.bind(fetching, call, l.cmd); err != nil {
+		return ExecResult{}, err
+	}
+	if len(l.files) > 0 {
+		dir, err := secretfile.New("")
+		if err != nil {
+			return ExecResult{}, err
+		}
+		defer func() {
+			if err := dir.Close(); err != nil {
+				call.Note("secret files remain: " + err.Error())
+			}
+		}()
+		if spec.Files, err = l.writeFiles(fetching, call, dir); err != nil {
+			return ExecResult{}, err
+		}
+	}
+	if err := cmp.Or(l.bindCredentials(fetching, call, l.cmd), context.Cause(fetching)); err != nil {
+		return ExecResult{}, err
+	}
+	leave, err := call.runner.confine(ctx, call, l.confinement, l.cmd, spec)
+	if err != nil {
+		return ExecResult{}, err
+	}
+	result, err := execute(l.cmd)
+	left := leave()
+	if err == nil && left != nil && !errors.Is(left, ErrNotStarted) {
+		how := fmt.Sprint("and exited with code ", result.ExitCode)
+		if result.TimedOut {
+			how = "until its time-out"
+		}
+		left = fmt.Errorf("the command ran %s, but %w", how, left)
+		call.postscript = quote("stdout", result.Stdout) + quote("stderr", result.Stderr)
+	}
+	result.RefsUsed, result.Warnings = call.usedRefs(), call.warnings // with the proxy's
+	return result, errors.Join(err, left)
+}
+
+func (l *launch) writeFiles(ctx context.Context, call *Call, dir *secretfile.Dir) (paths []string, _ error) {
+	for name, t := range l.files {
+		content, err := l.expand(ctx, call, t)
+		if err != nil {
+			return nil, err
+		}
+		path, err := dir.Write(content)
+		if err != nil {
+			return nil, err
+		}
+		l.cmd.Env, paths = append(l.cmd.Env, name+"="+path), append(paths, path)
+	}
+	return paths, nil
+}
+
 // bind fills in the placeholders and adds the result to cmd.
-func (l *launch) bind(ctx context.Context, u *use, cmd *exec.Cmd) error {
+func (l *launch) bind(ctx context.Context, call *Call, cmd *exec.Cmd) error {
 	for i, t := range l.args {
-		arg, err := l.expand(ctx, u, t)
+		arg, err := l.expand(ctx, call, t)
 		if err := cmp.Or(err, mustBePassable(fmt.Sprint("argument ", i+1), arg)); err != nil {
 			return err
 		}
 		cmd.Args = append(cmd.Args, arg)
 	}
 	for _, name := range slices.Sorted(maps.Keys(l.env)) {
-		value, err := l.expand(ctx, u, l.env[name])
+		value, err := l.expand(ctx, call, l.env[name])
 		if err := cmp.Or(err, mustBePassable(name, value)); err != nil {
 			return err
 		}
 		cmd.Env = append(cmd.Env, name+"="+value)
 	}
-	if l.dotenv == nil {
-		return nil
+	stdin, err := l.expand(ctx, call, l.stdin)
+	if stdin != "" {
+		cmd.Stdin = strings.NewReader(stdin)
 	}
-	return l.bindDotenv(ctx, u, cmd)
+	if err != nil || l.dotenv == nil {
+		return err
+	}
+	return l.bindDotenv(ctx, call, cmd)
 }
 
-func (l *launch) bindDotenv(ctx context.Context, u *use, cmd *exec.Cmd) error {
-	b, err := l.dotenv.Bind(cmd.Env, func(r ref.Ref) (string, error) { return l.value(ctx, u, r) })
+func (l *launch) bindDotenv(ctx context.Context, call *Call, cmd *exec.Cmd) error {
+	b, err := l.dotenv.Bind(cmd.Env, func(r ref.Ref) (string, error) { return l.value(ctx, call, r) })
 	if err != nil {
 		return err
 	}
 	if len(b.Plain) > 0 {
-		u.output = layered{u.output, mask.New()}
+		call.output = layered{call.output, mask.New()}
 	}
 	for label, value := range b.Plain {
-		if err := u.learn(u.output, label, value); err != nil {
+		if err := call.learn(call.output, label, value); err != nil {
 			return err
 		}
 	}
@@ -109,15 +180,15 @@ func (l *launch) bindDotenv(ctx context.Context, u *use, cmd *exec.Cmd) error {
 }
 
 // expand fills in the placeholders of t.
-func (l *launch) expand(ctx context.Context, u *use, t ref.Template) (string, error) {
-	return t.Expand(func(r ref.Ref) (string, error) { return l.value(ctx, u, r) })
+func (l *launch) expand(ctx context.Context, call *Call, t ref.Template) (string, error) {
+	return t.Expand(func(r ref.Ref) (string, error) { return l.value(ctx, call, r) })
 }
 
 // value fetches each secret once in a launch.
-func (l *launch) value(ctx context.Context, u *use, r ref.Ref) (value string, err error) {
+func (l *launch) value(ctx context.Context, call *Call, r ref.Ref) (value string, err error) {
 	value, fetched := l.values[r]
 	if !fetched {
-		if value, err = u.value(ctx, r); err != nil {
+		if value, err = call.value(ctx, r); err != nil {
 			return "", err
 		}
 		l.values[r] = value

@@ -57,7 +57,7 @@ func (a *api) grantFor(o service.OAuth2, cfg Config, chains map[ref.Ref]*chain) 
 	}
 	c := chains[o.RefreshToken]
 	if c == nil || o.RefreshToken.IsZero() {
-		c = &chain{ref: o.RefreshToken, store: cfg.Store, locks: cfg.Locks, turn: make(chan struct{}, 1)}
+		c = &chain{ref: o.RefreshToken, turn: make(chan struct{}, 1)}
 		chains[o.RefreshToken] = c
 	}
 	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
@@ -68,9 +68,9 @@ func (a *api) grantFor(o service.OAuth2, cfg Config, chains map[ref.Ref]*chain) 
 }
 
 // token returns an access token that the sanitizer knows.
-func (g *grant) token(ctx context.Context, u *use) (*accessToken, error) {
+func (g *grant) token(ctx context.Context, call *Call) (*accessToken, error) {
 	before := g.failure.Load()
-	c, stored, err := g.secrets(ctx, u)
+	c, stored, err := g.secrets(ctx, call)
 	if err != nil {
 		return nil, err
 	}
@@ -84,25 +84,25 @@ func (g *grant) token(ctx context.Context, u *use) (*accessToken, error) {
 		if failure := g.failure.Load(); failure != before {
 			return nil, *failure
 		}
-		if err := g.renew(ctx, u, c); err != nil {
+		if err := g.renew(ctx, call, c); err != nil {
 			if ctx.Err() == nil { // one caller's leaving is no reason for the others to fail
 				g.failure.Store(&err)
 			}
 			return nil, err
 		}
 	}
-	return g.current, Access{u}.Learn(g.label, g.current.value)
+	return g.current, call.Learn(g.label, g.current.value)
 }
 
 // secrets are read on every call, so that their use is recorded and a change is seen.
-func (g *grant) secrets(ctx context.Context, u *use) (c client, refreshToken resolver.Secret, err error) {
-	if c.id, err = (Access{u}).Expand(ctx, g.ClientID); err != nil {
+func (g *grant) secrets(ctx context.Context, call *Call) (c client, refreshToken resolver.Secret, err error) {
+	if c.id, err = call.Expand(ctx, g.ClientID); err != nil {
 		return c, refreshToken, err
 	}
-	if c.secret, err = (Access{u}).Expand(ctx, g.ClientSecret); err != nil || g.RefreshToken.IsZero() {
+	if c.secret, err = call.Expand(ctx, g.ClientSecret); err != nil || g.RefreshToken.IsZero() {
 		return c, refreshToken, err
 	}
-	value, err := u.value(ctx, g.RefreshToken)
+	value, err := call.value(ctx, g.RefreshToken)
 	return c, resolver.NewSecret(value), err
 }
 
@@ -112,22 +112,22 @@ func (g *grant) isCurrent(c client) bool {
 		t.client.id.Equal(c.id) && t.client.secret.Equal(c.secret) && t.origin.Equal(g.chain.origin)
 }
 
-func (g *grant) renew(ctx context.Context, u *use, c client) error {
+func (g *grant) renew(ctx context.Context, call *Call, c client) error {
 	if g.RefreshToken.IsZero() {
-		_, err := g.fetch(ctx, u, c)
+		_, err := g.fetch(ctx, call, c)
 		return err
 	}
-	return g.chain.spend(ctx, u, func(ctx context.Context) (next string, err error) {
+	return g.chain.spend(ctx, call, func(ctx context.Context) (next string, err error) {
 		if g.isCurrent(c) { // the call had read a refresh token that was replaced meanwhile
 			return "", nil
 		}
-		return g.fetch(ctx, u, c)
+		return g.fetch(ctx, call, c)
 	})
 }
 
 // fetch replaces the access token. It returns the refresh token that came with it,
 // even beside an error.
-func (g *grant) fetch(ctx context.Context, u *use, c client) (refreshToken string, err error) {
+func (g *grant) fetch(ctx context.Context, call *Call, c client) (refreshToken string, err error) {
 	ctx, cancel := context.WithTimeout(context.WithValue(ctx, oauth2.HTTPClient, g.http), g.timeout)
 	defer cancel()
 	g.current = nil
@@ -141,7 +141,7 @@ func (g *grant) fetch(ctx context.Context, u *use, c client) (refreshToken strin
 		}
 	}
 	if err != nil {
-		Access{u}.Reject()
+		call.Reject()
 		return "", fmt.Errorf("no access token from %s: %w", g.TokenURL, g.explain(err))
 	}
 	if !isHeader("Authorization", t.AccessToken) {

@@ -25,8 +25,8 @@ import (
 // output is data, in which a pattern's match is just a row. Known values are hidden there
 // as well, but never in silence.
 type jobOutput struct {
-	use *use
-	job Job
+	call *Call
+	job  Job
 	// These are one writer if the streams are joined, which keeps their order.
 	stdout, stderr io.Writer
 	// Either is nil if it has nothing of its own to mask.
@@ -35,23 +35,23 @@ type jobOutput struct {
 	data *textCheck
 }
 
-func newJobOutput(u *use, job Job) *jobOutput {
-	o := &jobOutput{use: u, job: job}
+func newJobOutput(call *Call, job Job) *jobOutput {
+	o := &jobOutput{call: call, job: job}
 	isTerminal, joined := proc.IsTerminal(job.Stdout), areJoined(job.Stdout, job.Stderr)
 	switch {
 	case job.Raw && !isTerminal:
-		u.Note("raw output")
+		call.Note("raw output")
 	case isTerminal || joined || isNull(job.Stdout):
-		o.maskedOut = screen.Masked(u.output, job.Stdout, mask.Options{})
+		o.maskedOut = screen.Masked(call.output, job.Stdout, mask.Options{})
 	default:
 		o.data = &textCheck{to: job.Stdout}
-		o.maskedOut = mask.Live(u.output.Writer(o.data, mask.Options{KnownOnly: true}))
+		o.maskedOut = mask.Live(call.output.Writer(o.data, mask.Options{KnownOnly: true}))
 	}
 	if o.stdout = o.maskedOut; o.maskedOut == nil {
 		o.stdout = job.Stdout
 	}
 	if o.stderr = o.stdout; !joined {
-		o.maskedErr = screen.Masked(u.output, job.Stderr, mask.Options{})
+		o.maskedErr = screen.Masked(call.output, job.Stderr, mask.Options{})
 		o.stderr = o.maskedErr
 	}
 	return o
@@ -92,7 +92,7 @@ func (o *jobOutput) close() error {
 	if changed += ", now hidden; --raw gives the exact bytes"; o.data.isBinary || isRegular(o.job.Stdout) {
 		return errors.New(changed)
 	}
-	o.use.warn(changed)
+	o.call.warn(changed)
 	return nil
 }
 
@@ -102,7 +102,7 @@ func (o *jobOutput) closeStream(s mask.Stream, to *os.File) error {
 		return nil
 	}
 	err := s.Close()
-	o.use.Hid(s.Hidden())
+	o.call.Hid(s.Hidden())
 	if err != nil && isRegular(to) {
 		return fmt.Errorf("pass on the command's output: %w", err)
 	}

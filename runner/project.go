@@ -81,7 +81,7 @@ func (r *Runner) grantFor(p program, dir string, args []string) (best *ProjectGr
 // readFiles plans the variables that x gets from its project, or else from an env_file.
 func (r *Runner) readFiles(x *execution, req ExecRequest, grant *ProjectGrant) (err error) {
 	agent := &project.Agent{Workspace: r.workspace, Granted: grant != nil}
-	request := project.Request{Dir: x.dir, Command: append([]string{x.program.path}, req.Args...), Environ: r.cleanEnviron(x.program), Agent: agent}
+	request := project.Request{Dir: x.cmd.Dir, Command: append([]string{x.program.path}, req.Args...), Environ: slices.Clone(x.cmd.Env), Agent: agent}
 	for _, set := range []map[string]string{req.Env, req.Files} {
 		for name, value := range set {
 			request.Environ, agent.Sets = append(request.Environ, name+"="+value), append(agent.Sets, name)

@@ -22,10 +22,8 @@ const saveTimeout = 30 * time.Second
 // only once, and end the whole chain when they see one again. A client that has no
 // refresh token has an empty chain, and uses only its turn.
 type chain struct {
-	ref   ref.Ref
-	store resolver.Storer
-	locks string
-	turn  chan struct{}
+	ref  ref.Ref
+	turn chan struct{}
 
 	// The turn guards the rest.
 	origin resolver.Secret // the last that someone else stored
@@ -41,13 +39,13 @@ func (c *chain) isSaved(seen resolver.Secret) bool {
 // spend brings c.latest up to date, lets exchange use it, and saves the token that
 // replaces it, if any. Once exchange has begun, nothing cancels either: the server
 // may have retired the old token, and its answer is the only copy of the new one.
-func (c *chain) spend(ctx context.Context, u *use, exchange func(context.Context) (next string, err error)) error {
-	unlock, err := c.lock(ctx)
+func (c *chain) spend(ctx context.Context, call *Call, exchange func(context.Context) (next string, err error)) error {
+	unlock, err := c.lock(ctx, call.runner.locks)
 	if err != nil {
 		return fmt.Errorf("%s cannot be locked: %w", c.ref, err)
 	}
 	defer unlock()
-	value, err := u.freshValue(ctx, c.ref)
+	value, err := call.freshValue(ctx, c.ref)
 	if err != nil {
 		return err
 	}
@@ -66,21 +64,21 @@ func (c *chain) spend(ctx context.Context, u *use, exchange func(context.Context
 		return err
 	}
 	// Under a label of its own, as the sanitizer may forget all but a label's latest value.
-	err = errors.Join(err, Access{u}.Learn(c.ref.String()+" renewed", c.latest))
-	if failure := c.save(ctx); failure != nil {
-		u.warn(fmt.Sprintf("the server replaced the refresh token at %s, and the new one could not be saved (%v); "+
-			"it is lost when Tongs ends or reloads its configuration", c.ref, u.MaskError(failure)))
+	err = errors.Join(err, call.Learn(c.ref.String()+" renewed", c.latest))
+	if failure := c.save(ctx, call.runner.store); failure != nil {
+		call.warn(fmt.Sprintf("the server replaced the refresh token at %s, and the new one could not be saved (%v); "+
+			"it is lost when Tongs ends", c.ref, call.MaskError(failure)))
 	}
 	return err
 }
 
-func (c *chain) save(ctx context.Context) error {
-	if c.store == nil {
+func (c *chain) save(ctx context.Context, store resolver.Storer) error {
+	if store == nil {
 		return errors.New("the runner has no store")
 	}
 	ctx, cancel := context.WithTimeout(ctx, saveTimeout)
 	defer cancel()
-	if err := c.store.Store(ctx, c.ref, c.latest); err != nil {
+	if err := store.Store(ctx, c.ref, c.latest); err != nil {
 		return err
 	}
 	c.stored = c.latest
@@ -88,14 +86,14 @@ func (c *chain) save(ctx context.Context) error {
 }
 
 // lock keeps other runners from reading the token between its use and its replacement.
-func (c *chain) lock(ctx context.Context) (unlock func(), err error) {
-	if c.locks == "" {
+func (c *chain) lock(ctx context.Context, dir string) (unlock func(), err error) {
+	if dir == "" {
 		return func() {}, nil
 	}
-	if err := os.MkdirAll(c.locks, 0o700); err != nil {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	lock := flock.New(filepath.Join(c.locks, fmt.Sprintf("%x.lock", sha256.Sum256([]byte(c.ref.String())))))
+	lock := flock.New(filepath.Join(dir, fmt.Sprintf("%x.lock", sha256.Sum256([]byte(c.ref.String())))))
 	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
 		return nil, err
 	}

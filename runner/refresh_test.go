@@ -101,3 +101,15 @@ func TestRunnersTakeTurns(t *testing.T) {
 	together(12, func(n int) { rigs[n%3].wantStatus(t, "api", 200) })
 	equal(t, i.get("refresh"), refreshToken(12))
 }
+
+func TestAnUnsavedTokenOutlivesAReload(t *testing.T) {
+	i := newIssuer(t)
+	i.broken = true
+	cfg := i.config(refreshRef)
+	r := i.start(cfg, lease.Options{})
+	r.wantStatus(t, "api", 200)
+	cfg.Replaces = r.Runner
+	i.change(func() { i.broken = false })
+	i.start(cfg, lease.Options{}).wantStatus(t, "api", 200)
+	equal(t, i.get("refresh"), refreshToken(2))
+}

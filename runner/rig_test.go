@@ -149,7 +149,7 @@ func (r *rig) lastEvent() audit.Event {
 
 func (r *rig) wantEvents(t *testing.T, want ...audit.Event) {
 	t.Helper()
-	varying := cmpopts.IgnoreFields(audit.Event{}, "Time", "Session", "Call", "Duration")
+	varying := cmpopts.IgnoreFields(audit.Event{}, "Time", "Session", "Call", "Duration", "Status")
 	if diff := cmp.Diff(want, r.ring.Events(), varying, cmpopts.EquateEmpty()); diff != "" {
 		t.Errorf("events (-want +got):\n%s", diff)
 	}
@@ -177,10 +177,17 @@ type cannotLearn struct{ mask.Sanitizer }
 
 func (cannotLearn) Learn(string, string) error { return errBroken }
 
-// onFirstWrite returns a writer that calls f once.
-func onFirstWrite(f func()) func(int) {
+// onFirstWrite returns a context under which a command's first output calls f.
+func onFirstWrite(ctx context.Context, f func()) context.Context {
 	once := sync.OnceFunc(f)
-	return func(int) { once() }
+	return runner.WithCaller(ctx, runner.Caller{Progress: func(string) { once() }})
+}
+
+func (r *rig) runScript(t *testing.T, s runner.Script) error {
+	op, err := r.PrepareScript(s)
+	must(t, err)
+	_, err = runner.Do(t.Context(), r.Runner, op)
+	return err
 }
 
 func must(t testing.TB, err error) {

@@ -1,8 +1,9 @@
 // Package runner uses a credential on an agent's behalf: it makes the HTTP call
 // or runs the command, and returns what came back with secrets hidden.
 //
-// Every entry point checks the request, records it, and only then fetches a
-// secret. Results and errors are masked.
+// Whatever the call, it is first prepared as an [Op], which checks it and has no effect.
+// [PrepareAndDo] then has the caller's gate judge it, records it, runs it, and masks its
+// result and its error. Only while it runs can it fetch a secret, through its [Call].
 package runner
 
 import (
@@ -13,13 +14,12 @@ import (
 	"maps"
 	"math"
 	"net"
+	"net/http"
 	"slices"
-	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/tongs/tongs/audit"
-	"github.com/tongs/tongs/audit/flow"
-	"github.com/tongs/tongs/internal/call"
 	"github.com/tongs/tongs/internal/project"
 	"github.com/tongs/tongs/internal/workspace"
 	"github.com/tongs/tongs/lease"
@@ -29,14 +29,6 @@ import (
 	"github.com/tongs/tongs/runner/internal/secretfile"
 	"github.com/tongs/tongs/runner/service"
 )
-
-// ErrRefused is the kind of every error for a request that the configuration
-// does not allow. Nothing was run or sent.
-var ErrRefused = errors.New("refused")
-
-func refuse(format string, args ...any) error {
-	return fmt.Errorf("%w: %w", ErrRefused, fmt.Errorf(format, args...))
-}
 
 // Config says what a [Runner] may do. The zero Config allows nothing.
 type Config struct {
@@ -50,6 +42,9 @@ type Config struct {
 	Limits   Limits
 	// DialContext, if set, makes every connection to a service.
 	DialContext func(ctx context.Context, network, address string) (net.Conn, error)
+	// WrapTransport, if set, wraps the way to each service, as for tracing. It sees
+	// requests before they have their credential, and responses before they are masked.
+	WrapTransport func(http.RoundTripper) http.RoundTripper
 	// SigV4 signs for the services that ask for it: sigv4.Sign. It is handed in so
 	// that other hosts link no AWS code.
 	SigV4 Signer
@@ -68,9 +63,16 @@ type Config struct {
 	// the ordinary ones. SecretEnv lists those that nothing in a sandbox inherits,
 	// whatever SandboxEnv or a command's Inherit says.
 	SandboxEnv, SecretEnv []string
+	// Withheld lists further ones that are treated as a [resolver.Declarer]'s.
+	Withheld []string
 	// ConfineAll sandboxes every command and gives none a real value, for a client
 	// that must be taken as hostile: unconfined, git or psql can start a shell.
 	ConfineAll bool
+	// Advise, if set, returns the advice to give in place of a refusal's own.
+	Advise func(Refusal) string
+	// Replaces is the runner that this one takes over from at a reload. Its running
+	// commands count toward the limit, and its unsaved refresh tokens are kept.
+	Replaces *Runner
 }
 
 // Limits bound one call. A zero field takes its default.
@@ -99,32 +101,27 @@ func (l Limits) orDefaults() Limits {
 	return l
 }
 
-// A Plan is what a request would do, found without doing it.
-type Plan struct {
-	// Target is what it acts on, for the audit log: a method and path, a query, or a
-	// command line with its placeholders.
-	Target string
-	// Refs are the references that would be used.
-	Refs []ref.Ref
-	// Action is the request as the gate sees it.
-	Action flow.Action
-}
-
 // A Runner calls services and runs commands. It is safe for concurrent use.
 type Runner struct {
 	leases    lease.LeaseManager
 	sanitizer mask.Sanitizer
-	recorder  call.Recorder
+	sink      audit.Sink
+	preloader atomic.Pointer[Preloader]
+	advise    func(Refusal) string
+	store     resolver.Storer
+	locks     string
 	workspace workspace.Workspace
 	projects  project.Records
 	limits    Limits
 	apis      map[string]*api
 	programs  map[string]program
-	running   chan struct{}
-	proxy     Proxy
-	sandbox   Sandbox
+	// These outlast a reload.
+	running *atomic.Int64
+	chains  map[ref.Ref]*chain
+	proxy   Proxy
+	sandbox Sandbox
 	// These are patterns of variables, as in [Config].
-	sandboxEnv, secretEnv []string
+	sandboxEnv, secretEnv, withheld []string
 	// confineAll has already shaped programs.
 	confineAll bool
 }
@@ -147,14 +144,17 @@ func New(leases lease.LeaseManager, sanitizer mask.Sanitizer, sink audit.Sink, c
 	}
 	secretfile.Sweep("") // left by a process that was killed
 	r := &Runner{
-		sandboxEnv: slices.Clone(cfg.SandboxEnv), secretEnv: slices.Clone(cfg.SecretEnv),
-		leases: leases, sanitizer: sanitizer, recorder: call.Recorder{Sink: sink, Sanitizer: sanitizer},
-		workspace: ws, projects: project.Records(cfg.Projects), limits: l, running: make(chan struct{}, l.MaxRunning),
+		sandboxEnv: slices.Clone(cfg.SandboxEnv), secretEnv: slices.Clone(cfg.SecretEnv), withheld: slices.Clone(cfg.Withheld),
+		leases: leases, sanitizer: sanitizer, sink: sink, advise: cfg.Advise, store: cfg.Store, locks: cfg.Locks,
+		workspace: ws, projects: project.Records(cfg.Projects), limits: l, running: new(atomic.Int64), chains: map[ref.Ref]*chain{},
 		apis: map[string]*api{}, programs: map[string]program{}, proxy: cfg.Proxy, sandbox: cfg.Sandbox, confineAll: cfg.ConfineAll,
 	}
-	chains := map[ref.Ref]*chain{}
+	r.preloader.Store(new(Preloader))
+	if cfg.Replaces != nil {
+		r.running, r.chains = cfg.Replaces.running, maps.Clone(cfg.Replaces.chains)
+	}
 	for name, s := range cfg.Services {
-		if r.apis[name], err = newAPI(name, s, cfg, chains); err != nil {
+		if r.apis[name], err = newAPI(name, s, cfg, r.chains); err != nil {
 			return nil, fmt.Errorf("service %s: %w", name, err)
 		}
 	}
@@ -168,6 +168,12 @@ func New(leases lease.LeaseManager, sanitizer mask.Sanitizer, sink audit.Sink, c
 	}
 	return r, nil
 }
+
+// Sanitizer returns the sanitizer that r was made with.
+func (r *Runner) Sanitizer() mask.Sanitizer { return r.sanitizer }
+
+// Audit returns the sink that r was made with.
+func (r *Runner) Audit() audit.Sink { return r.sink }
 
 // Services returns the services that r may call. The caller must not change them.
 func (r *Runner) Services() map[string]service.Service {
@@ -203,10 +209,4 @@ func (r *Runner) CloseIdleConnections() {
 	for _, a := range r.apis {
 		a.transport.CloseIdleConnections()
 	}
-}
-
-// unknown refuses a name that is not among the configured ones.
-func unknown[T any](kind, name string, known map[string]T) error {
-	names := cmp.Or(strings.Join(slices.Sorted(maps.Keys(known)), ", "), "none")
-	return refuse("%s %q is not set up (there are: %s); a person can add it with `tongs %[1]s add`", kind, name, names)
 }

@@ -16,10 +16,10 @@ func TestConfineAllSandboxesAnUnconfinedScript(t *testing.T) {
 	equal(t, err, nil)
 	script := runner.Script{Interpreter: []string{self}, Code: "-test.run=^$", Unconfined: true}
 
-	plan, err := r.PlanScript(script)
+	plan, err := r.PrepareScript(script)
 	equal(t, err, nil)
 	equal(t, plan.Action, flow.Action{Effect: flow.Local, Files: flow.Writes})
-	_, err = r.RunScript(t.Context(), script)
+	err = r.runScript(t, script)
 	wantError(t, err, "sandbox: no room")
 	equal(t, w.steps, []string{"enclose"})
 }

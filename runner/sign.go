@@ -11,9 +11,9 @@ import (
 	"github.com/tongs/tongs/runner/service"
 )
 
-// A Signer signs req, which it may change, with keys that it takes from access.
+// A Signer signs req, which it may change, with keys that it takes from call.
 // Package sigv4 has one.
-type Signer func(ctx context.Context, access Access, how service.SigV4, req *http.Request) error
+type Signer func(ctx context.Context, call *Call, how service.SigV4, req *http.Request) error
 
 var errNoSigner = errors.New("it signs with sigv4, and no signer was handed in; set runner.Config.SigV4 to sigv4.Sign")
 
@@ -25,13 +25,13 @@ var signature = []string{
 
 // sign puts the credential in its place, replacing whatever was there. It returns
 // the access token that it used, if any.
-func (a *api) sign(ctx context.Context, u *use, host service.Host, req *http.Request) (*accessToken, error) {
-	if err := fill(ctx, u, host, req); err != nil {
+func (a *api) sign(ctx context.Context, call *Call, host service.Host, req *http.Request) (*accessToken, error) {
+	if err := fill(ctx, call, host, req); err != nil {
 		return nil, err
 	}
 	switch {
 	case host.OAuth2 != nil:
-		token, err := a.grants[host.OAuth2].token(ctx, u)
+		token, err := a.grants[host.OAuth2].token(ctx, call)
 		if err != nil {
 			return nil, err
 		}
@@ -44,7 +44,7 @@ func (a *api) sign(ctx context.Context, u *use, host service.Host, req *http.Req
 			drop(req.Header, name)
 			req.URL.RawQuery = without(req.URL.RawQuery, name)
 		}
-		return nil, a.signer(ctx, Access{u}, *host.SigV4, req)
+		return nil, a.signer(ctx, call, *host.SigV4, req)
 	}
 	return nil, nil
 }
@@ -65,7 +65,7 @@ func checkSignature(req *http.Request) error {
 }
 
 // fill sets the headers and parameters that the configuration spells out.
-func fill(ctx context.Context, u *use, host service.Host, req *http.Request) error {
+func fill(ctx context.Context, call *Call, host service.Host, req *http.Request) error {
 	if req.Header == nil {
 		req.Header = http.Header{}
 	}
@@ -75,7 +75,7 @@ func fill(ctx context.Context, u *use, host service.Host, req *http.Request) err
 		}
 	}
 	for name, t := range host.Headers {
-		value, err := u.expand(ctx, t)
+		value, err := call.expand(ctx, t)
 		if err != nil {
 			return err
 		}
@@ -87,18 +87,18 @@ func fill(ctx context.Context, u *use, host service.Host, req *http.Request) err
 		req.Header.Set(name, value)
 	}
 	for name, t := range host.Query {
-		value, err := u.expand(ctx, t)
+		value, err := call.expand(ctx, t)
 		if err != nil {
 			return err
 		}
 		req.URL.RawQuery = joinQuery(without(req.URL.RawQuery, name), url.Values{name: {value}})
 	}
 	if host.Basic != nil {
-		username, err := u.expand(ctx, host.Basic.Username)
+		username, err := call.expand(ctx, host.Basic.Username)
 		if err != nil {
 			return err
 		}
-		password, err := u.expand(ctx, host.Basic.Password)
+		password, err := call.expand(ctx, host.Basic.Password)
 		if err != nil {
 			return err
 		}

@@ -3,6 +3,7 @@ package runner
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -13,6 +14,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/tongs/tongs/audit/flow"
 	"github.com/tongs/tongs/mask"
 	"github.com/tongs/tongs/runner/service"
 )
@@ -41,60 +43,98 @@ type transport struct {
 
 var forPrograms = mask.Options{KnownOnly: true}
 
+// RoundTrip is one call, which lasts until the response's body has been read or closed.
 func (t transport) RoundTrip(req *http.Request) (*http.Response, error) {
-	ctx, u := t.runner.begin(req.Context(), "http")
-	req = req.WithContext(ctx)
-	req.Method = cmp.Or(req.Method, http.MethodGet)
-	resp, err := t.open(u, req)
-	if err != nil {
-		if req.Body != nil {
-			req.Body.Close()
-		}
-		return nil, u.end(err)
+	var (
+		resp *http.Response
+		err  error
+	)
+	reader, writer := io.Pipe()
+	body := &maskedBody{PipeReader: reader, writer: writer, head: make(chan *http.Response), done: make(chan struct{})}
+	go func() {
+		defer close(body.done)
+		resp, err = PrepareAndDo(req.Context(), t.runner, "http", func(ctx context.Context) (Op[*http.Response], error) {
+			return t.prepare(req.WithContext(ctx), body)
+		})
+		writer.CloseWithError(err) // an earlier error stands
+	}()
+	select {
+	case head := <-body.head:
+		return head, nil
+	case <-body.done:
 	}
-	u.Note(fmt.Sprint("status ", resp.StatusCode))
-	resp.Status = u.Mask(resp.Status, forPrograms)
-	resp.Header = maskHeader(u, resp.Header, forPrograms)
+	if err != nil && req.Body != nil {
+		req.Body.Close()
+	}
+	return resp, err
+}
+
+func (t transport) prepare(req *http.Request, body *maskedBody) (op Op[*http.Response], err error) {
+	call := frameOf(req.Context()).call
+	req.Method = cmp.Or(req.Method, http.MethodGet)
+	op.Target, op.Mask = t.api.target(req.Method, req.URL), Masked[*http.Response]
+	op.Run = func(context.Context, *Call) (*http.Response, error) { return t.send(call, req, body) }
+	if t.api.isDownload(call, req) {
+		op.Action = t.api.Action(flow.Read, flow.Service(t.api.name))
+		op.Arguments = op.Target
+		return op, nil
+	}
+	host, err := t.api.admit(req)
+	if err == nil {
+		err = t.api.checkBody(req)
+	}
+	if err != nil {
+		return op, err
+	}
+	if op.Refs = host.Refs(); call.caller.Gate != nil {
+		op.Action, op.Arguments, err = t.api.describe(call, req)
+	}
+	return op, err
+}
+
+// send returns a response that has no body. Any other it passes to body, and then fills that.
+func (t transport) send(call *Call, req *http.Request, body *maskedBody) (*http.Response, error) {
+	call.api, call.scope = t.api, t.api.scope
+	resp, err := t.api.outgoing.RoundTrip(req)
+	if err != nil {
+		return nil, err
+	}
+	call.noteStatus("status", resp.StatusCode)
+	resp.Status = call.Mask(resp.Status, forPrograms)
+	resp.Header = maskHeader(call, resp.Header, forPrograms)
 
 	// The copy has trailers of its own, as net/http fills in resp's unmasked.
 	masked := *resp
 	masked.Trailer = http.Header{}
 	if resp.Body == http.NoBody || req.Method == http.MethodHead {
-		return &masked, u.end(nil)
+		return &masked, nil
 	}
+	stream := t.stream(resp, body.writer)
 	if isRewritable(resp) {
 		masked.ContentLength = -1
 		masked.Header.Del("Content-Length")
 	}
-	masked.Body = t.maskBody(u, resp, masked.Trailer)
-	return &masked, nil
+	masked.Body, body.trailer, body.closeSource = body, masked.Trailer, sync.OnceValue(resp.Body.Close)
+	defer body.closeSource() //nolint:errcheck // it was only read
+	body.head <- &masked
+
+	if _, err = copyPooled(stream, resp.Body); err != nil { // first, as what is held back may be a secret that was cut off
+		body.writer.CloseWithError(call.MaskError(err))
+	}
+	if err = cmp.Or(err, stream.Close()); err == nil {
+		body.late = maskHeader(call, resp.Trailer, forPrograms)
+		body.late.Del("Set-Cookie")
+	}
+	if call.Hid(stream.Hidden()); body.closed.Load() { // the reader had had enough
+		err = nil
+	}
+	return nil, err
 }
 
 // isRewritable reports whether a marker can take a secret's place in the body.
 func isRewritable(resp *http.Response) bool {
 	kind, _ := contentType(resp)
 	return isTextual(kind) && resp.StatusCode != http.StatusPartialContent
-}
-
-func (t transport) open(u *use, req *http.Request) (*http.Response, error) {
-	u.Aim(t.api.target(req.Method, req.URL), nil)
-	if !t.api.isDownload(u, req) {
-		host, err := t.api.admit(req)
-		if err == nil {
-			err = t.api.checkBody(req)
-		}
-		if err != nil {
-			return nil, err
-		}
-		u.Aim(t.api.target(req.Method, req.URL), host.Refs())
-		if err := t.api.check(u, req); err != nil {
-			return nil, err
-		}
-	}
-	if err := u.start(t.api.scope); err != nil {
-		return nil, err
-	}
-	return hop{t.api, u}.RoundTrip(req)
 }
 
 // stream returns what masks resp's body on its way to w. Whatever a client waits
@@ -132,37 +172,11 @@ func (o *objects) Write(p []byte) (int, error) {
 	return n, err
 }
 
-// maskBody takes over resp.Body, and ends the call when it has been read or closed.
-// Reading it to its end fills in trailer.
-func (t transport) maskBody(u *use, resp *http.Response, trailer http.Header) io.ReadCloser {
-	reader, writer := io.Pipe()
-	stream := t.stream(resp, writer)
-	body := &maskedBody{PipeReader: reader, closeSource: sync.OnceValue(resp.Body.Close), done: make(chan struct{}), trailer: trailer}
-	go func() {
-		defer close(body.done)
-		defer writer.CloseWithError(io.EOF) // an earlier error stands
-		_, err := copyPooled(stream, resp.Body)
-		if err != nil { // first, as what is held back may be a secret that was cut off
-			writer.CloseWithError(u.MaskError(err))
-		}
-		if err = cmp.Or(err, stream.Close()); err != nil {
-			writer.CloseWithError(u.MaskError(err))
-		} else {
-			body.late = maskHeader(u, resp.Trailer, forPrograms)
-			body.late.Del("Set-Cookie")
-		}
-		_ = body.closeSource()
-		u.Hid(stream.Hidden())
-		if body.closed.Load() { // the reader had had enough
-			err = nil
-		}
-		_ = u.end(err)
-	}()
-	return body
-}
-
+// A maskedBody is the reader's end of a response. Reading it to its end fills in trailer.
 type maskedBody struct {
 	*io.PipeReader
+	writer      *io.PipeWriter
+	head        chan *http.Response
 	closeSource func() error
 	closed      atomic.Bool
 	done        chan struct{}
@@ -186,25 +200,22 @@ func (b *maskedBody) Close() error {
 }
 
 // maskHeader masks each value, and leaves out a header whose name holds a secret.
-func maskHeader(u *use, header http.Header, opts mask.Options) http.Header {
+func maskHeader(call *Call, header http.Header, opts mask.Options) http.Header {
 	masked := make(http.Header, len(header))
 	for name, values := range header {
 		// net/http has changed the name's letter case, so lower case is tried too.
-		if names := name + "\n" + strings.ToLower(name); u.Mask(names, forPrograms) != names {
+		if names := name + "\n" + strings.ToLower(name); call.Mask(names, forPrograms) != names {
 			continue
 		}
 		for _, value := range values {
-			masked[name] = append(masked[name], u.Mask(value, opts))
+			masked[name] = append(masked[name], call.Mask(value, opts))
 		}
 	}
 	return masked
 }
 
-// A hop sends one request of a call, which may have been redirected.
-type hop struct {
-	api *api
-	use *use
-}
+// A hop sends one request of the call in its context, which may have been redirected.
+type hop struct{}
 
 // RoundTrip returns a response that is decompressed, but not yet masked.
 func (h hop) RoundTrip(req *http.Request) (*http.Response, error) {
@@ -219,9 +230,13 @@ func (h hop) RoundTrip(req *http.Request) (*http.Response, error) {
 	return resp, nil
 }
 
-func (h hop) send(req *http.Request) (*http.Response, error) {
-	if !h.api.isDownload(h.use, req) {
-		return h.api.send(h.use, req)
+func (hop) send(req *http.Request) (*http.Response, error) {
+	call := frameOf(req.Context()).call
+	if call == nil || call.api == nil {
+		return nil, errors.New("the wrapper of the transport has dropped the request's context")
+	}
+	if !call.api.isDownload(call, req) {
+		return call.api.send(call, req)
 	}
 	out := req.Clone(req.Context())
 	out.Header = http.Header{}
@@ -230,23 +245,23 @@ func (h hop) send(req *http.Request) (*http.Response, error) {
 			out.Header.Set(name, value)
 		}
 	}
-	return h.api.exchange(out)
+	return call.api.exchange(out)
 }
 
 // isDownload reports whether req follows a redirect to one of the service's
 // download hosts, with no secret that the service has echoed into the URL.
-func (a *api) isDownload(u *use, req *http.Request) bool {
+func (a *api) isDownload(call *Call, req *http.Request) bool {
 	if req.Response == nil || req.Method != http.MethodGet && req.Method != http.MethodHead || !a.IsDownload(req.URL) {
 		return false
 	}
 	if _, err := a.Admit(req.Method, req.URL); !errors.Is(err, service.ErrElsewhere) {
 		return false
 	}
-	return !u.echoes(req.URL)
+	return !call.echoes(req.URL)
 }
 
 // echoes reports whether a redirect's URL holds a secret.
-func (u *use) echoes(location *url.URL) bool {
-	_, hidden := mask.String(u.runner.sanitizer, location.String(), forPrograms)
+func (c *Call) echoes(location *url.URL) bool {
+	_, hidden := mask.String(c.runner.sanitizer, location.String(), forPrograms)
 	return len(hidden) > 0
 }

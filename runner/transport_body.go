@@ -7,8 +7,6 @@ import (
 	"net/http"
 	"regexp"
 	"strings"
-
-	"github.com/tongs/tongs/internal/call"
 )
 
 // maxChecked bounds a body that is held in memory to be checked.
@@ -27,7 +25,7 @@ func (a *api) checkBody(req *http.Request) error {
 	compressed := req.Header.Get("Content-Encoding") != ""
 	// With no allow list, an upload that cannot be held and read is let through.
 	upload := !strings.Contains(strings.ToLower(kind), "urlencoded") && (compressed || req.ContentLength <= 0 || req.ContentLength > maxChecked)
-	if a.Allow == nil && (upload || call.CheckOf(req.Context()) == nil) {
+	if a.Allow == nil && (upload || CallerOf(req.Context()).Gate == nil) {
 		return nil
 	}
 	if compressed {

@@ -15,7 +15,7 @@ import (
 
 	"github.com/tongs/tongs/internal/screen"
 	"github.com/tongs/tongs/mask"
-	app "github.com/tongs/tongs/mcpserver/host"
+	"github.com/tongs/tongs/mcpserver/host"
 	"github.com/tongs/tongs/runner/sandbox"
 )
 
@@ -26,12 +26,12 @@ func main() {
 
 // A cli is the commands' shared state.
 type cli struct {
-	*app.App
+	*host.Home
 	settings
 }
 
 func run() int {
-	a, err := app.New()
+	a, err := host.NewHome(host.Options{})
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "tongs-agent:", screen.Line(err.Error()))
 		return 1
@@ -40,7 +40,7 @@ func run() int {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	ctx, stop := signal.NotifyContext(context.Background(), endingSignals()...)
 	defer stop()
-	c := &cli{App: a}
+	c := &cli{Home: a}
 	root, stdout := c.root(), &screen.Output{To: os.Stdout}
 	root.SetOut(stdout)
 	err = cmp.Or(root.ExecuteContext(ctx), stdout.Err())
@@ -78,7 +78,7 @@ func (c *cli) root() *cobra.Command {
 		},
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return c.settle(cmd) },
 		RunE:              chat.RunE,
-		Version:           app.Version(),
+		Version:           host.Version(),
 		SilenceErrors:     true,
 		SilenceUsage:      true,
 	}

@@ -13,7 +13,7 @@ import (
 )
 
 func (c *cli) notes() *cobra.Command {
-	store := notes.In(c.Home)
+	store := notes.In(c.Dir)
 	cmd := &cobra.Command{
 		Use:   "notes",
 		Short: "List the agent's notes, with the labels that they were written under",

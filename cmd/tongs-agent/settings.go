@@ -13,10 +13,9 @@ import (
 	"github.com/tongs/tongs/cmd/internal/agent"
 	"github.com/tongs/tongs/cmd/internal/agent/model"
 	"github.com/tongs/tongs/cmd/internal/agent/notes"
-	"github.com/tongs/tongs/firewall/gate"
 	"github.com/tongs/tongs/mask"
-	"github.com/tongs/tongs/mcpserver"
-	app "github.com/tongs/tongs/mcpserver/host"
+	"github.com/tongs/tongs/mcpserver/host"
+	"github.com/tongs/tongs/mcpserver/tool"
 	"github.com/tongs/tongs/ref"
 	"github.com/tongs/tongs/resolver"
 	"github.com/tongs/tongs/runner"
@@ -68,7 +67,7 @@ func (c *cli) table() []setting {
 		}},
 		{"workspace", "the `folder` that tools are confined to (default: the current one)", text(&c.workspace)},
 		{"toolsets", "the `sets` of workspace tools: none, read, files, code, safe or all (default: as configured, or all)", func(value string) error {
-			c.Toolsets = new(mcpserver.Toolsets)
+			c.Toolsets = new(tool.Toolsets)
 			return c.Toolsets.UnmarshalText([]byte(value))
 		}},
 	}
@@ -129,7 +128,7 @@ func (c *cli) setKey(value string) (err error) {
 
 // lend returns the way to the model's key. A reference is fetched as any secret is:
 // masked before it is used, on the audit log, and anew when it changes.
-func (c *cli) lend(host *app.Host) model.Key {
+func (c *cli) lend(h *host.Host) model.Key {
 	switch {
 	case c.key.Reveal() != "":
 		return func(_ context.Context, use func(resolver.Secret) error) error { return use(c.key) }
@@ -139,14 +138,16 @@ func (c *cli) lend(host *app.Host) model.Key {
 	plan := runner.Plan{Target: c.url, Refs: []ref.Ref{c.keyRef}}
 	return func(ctx context.Context, use func(resolver.Secret) error) error {
 		var used error // as it was, with its type
-		err := host.Parts().Runner.Do(ctx, "model", plan, func(ctx context.Context, access runner.Access) error {
-			key, err := access.Expand(ctx, ref.MustParseTemplate("{{"+c.keyRef.String()+"}}"))
+		op := runner.Op[struct{}]{Tool: "model", Plan: plan}
+		op.Run = func(ctx context.Context, call *runner.Call) (none struct{}, _ error) {
+			key, err := call.Expand(ctx, ref.MustParseTemplate("{{"+c.keyRef.String()+"}}"))
 			if err != nil {
-				return fmt.Errorf("the model's key: %w", err)
+				return none, fmt.Errorf("the model's key: %w", err)
 			}
 			used = use(key)
-			return used
-		})
+			return none, used
+		}
+		_, err := runner.Do(ctx, h.Runner(), op)
 		if used != nil {
 			return used
 		}
@@ -156,19 +157,19 @@ func (c *cli) lend(host *app.Host) model.Key {
 
 // withAgent assembles the agent, but for its model.
 func (c *cli) withAgent(warn func(error), use func(agent.Agent) error) error {
-	host, err := c.Host(c.workspace, warn)
+	c.Sole, c.OnError = true, warn
+	h, err := c.Open(c.workspace)
 	if err != nil {
 		return err
 	}
-	defer host.Close()
-	if err := notes.In(c.Home).Offer(host.Server, c.Sanitizer, func() *gate.Keeper { return host.Parts().Gate }); err != nil {
+	if err := notes.In(c.Dir).Offer(h.Tools()); err != nil {
 		return err
 	}
-	return use(agent.Agent{Host: host, Sanitizer: c.Sanitizer, MaxSteps: c.maxSteps})
+	return use(agent.Agent{Host: h, Sanitizer: c.Sanitizer, MaxSteps: c.maxSteps})
 }
 
-func (c *cli) client(host *app.Host) (*model.Client, error) {
-	return model.New(model.Config{URL: c.url, Name: c.model, Stream: c.stream, Key: c.lend(host)})
+func (c *cli) client(h *host.Host) (*model.Client, error) {
+	return model.New(model.Config{URL: c.url, Name: c.model, Stream: c.stream, Key: c.lend(h)})
 }
 
 // chooseModel gives a its model, which need not be named if the server has only one.

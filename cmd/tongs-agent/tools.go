@@ -14,7 +14,7 @@ import (
 	"github.com/tongs/tongs/audit/flow"
 	"github.com/tongs/tongs/cmd/internal/agent"
 	"github.com/tongs/tongs/internal/screen"
-	app "github.com/tongs/tongs/mcpserver/host"
+	"github.com/tongs/tongs/mcpserver/host"
 )
 
 const legend = `
@@ -35,14 +35,8 @@ func (c *cli) tools() *cobra.Command {
 }
 
 func listTools(ctx context.Context, a agent.Agent, out io.Writer) error {
-	conversation := a.Start("")
-	defer conversation.Close()
-	tools, err := conversation.Tools(ctx)
-	if err != nil {
-		return err
-	}
 	t := screen.NewTable(out, "TOOL", "EFFECT", "ACCEPTS", "CLEARED", "BRINGS")
-	for _, tool := range tools {
+	for _, tool := range a.Host.Tools().List() {
 		uses := usesOf(ctx, a.Host, tool.Name)
 		if len(uses) == 0 {
 			t.Row(tool.Name, "", "", "", "(not set up)")
@@ -80,9 +74,9 @@ var samples = map[string]map[string]string{
 }
 
 // usesOf asks the server for its plans, so that the table says what the gate is told.
-func usesOf(ctx context.Context, host *app.Host, tool string) (uses []use) {
+func usesOf(ctx context.Context, h *host.Host, tool string) (uses []use) {
 	plan := func(name string, arguments json.RawMessage) {
-		p, err := host.Plan(ctx, tool, arguments)
+		p, err := h.Tools().Plan(ctx, tool, arguments)
 		if err != nil && p.Action.Effect != flow.Local { // the sample is not allowed, so nothing is known
 			p.Action = flow.Action{}
 		}
@@ -91,7 +85,7 @@ func usesOf(ctx context.Context, host *app.Host, tool string) (uses []use) {
 		}
 		uses = append(uses, use{name, p.Action})
 	}
-	switch parts := host.Parts(); tool {
+	switch parts := h.Tools().Config(); tool {
 	case "api_call":
 		for name, s := range parts.Runner.Services() {
 			uses = append(uses, use{name + " GET", s.Action(flow.Read, flow.Service(name))}, use{name + " POST", s.Action(flow.Write, flow.Service(name))})

@@ -19,7 +19,7 @@ import (
 	"github.com/tongs/tongs/internal/screen"
 	"github.com/tongs/tongs/internal/textfile"
 	"github.com/tongs/tongs/mcpserver"
-	app "github.com/tongs/tongs/mcpserver/host"
+	"github.com/tongs/tongs/mcpserver/host"
 	"github.com/tongs/tongs/runner/sandbox"
 )
 
@@ -101,11 +101,15 @@ func (c cli) withSession(ctx context.Context, workspace string, use func(context
 			serveErr = relay(ctx, serverIn, serverOut)
 			return nil
 		}
-		serveErr = c.Serve(ctx, &mcp.IOTransport{Reader: serverIn, Writer: serverOut, MaxLineLength: -1}, peer, workspace, c.warn)
+		var h *host.Host
+		if h, serveErr = c.Open(workspace); serveErr == nil {
+			defer h.Tools().Session(peer.Session).Close()
+			serveErr = h.Serve(ctx, &mcp.IOTransport{Reader: serverIn, Writer: serverOut, MaxLineLength: -1}, peer)
+		}
 		return nil
 	})
 	both.Go(func() error {
-		client := mcp.NewClient(&mcp.Implementation{Name: "tongs call", Version: app.Version()}, nil)
+		client := mcp.NewClient(&mcp.Implementation{Name: "tongs call", Version: host.Version()}, nil)
 		session, err := client.Connect(ctx, &mcp.IOTransport{Reader: clientIn, Writer: clientOut, MaxLineLength: -1}, nil)
 		if err != nil {
 			return err

@@ -28,7 +28,7 @@ type consent struct {
 
 // withConsent runs act once the person has agreed and the audit log has recorded that.
 func (c cli) withConsent(q consent, act func() error) error {
-	log, err := c.Audit()
+	log, err := c.Log()
 	if err != nil {
 		return err
 	}

@@ -26,7 +26,7 @@ func (c cli) dashboard() *cobra.Command {
 			opts.Scan = func(ctx context.Context, yield func(scanner.Finding) bool) (scanner.Summary, error) {
 				return c.scanWorkspace(ctx, opts.Workspace, yield)
 			}
-			server, err := dashboard.Listen(c.App, opts)
+			server, err := dashboard.Listen(c.Home, opts)
 			if err != nil {
 				return err
 			}

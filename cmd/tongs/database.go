@@ -93,7 +93,7 @@ func (c cli) runAddDatabase(ctx context.Context, name string, flags databaseFlag
 		return fmt.Errorf("database %s already exists; replace its secret with `tongs secret set`, or remove it first", name)
 	}
 	for _, r := range entry.Refs() { // not fetched, as that could make a user or spend a single-use token
-		if _, mounted := f.Resolvers[r.Scheme()]; !mounted && c.Resolvers()[r.Scheme()] == nil {
+		if _, mounted := f.Resolvers[r.Scheme()]; !mounted && c.Mux()[r.Scheme()] == nil {
 			return fmt.Errorf("there is no resolver %q; add it to %s first", r.Scheme(), c.ConfigPath())
 		}
 	}
@@ -130,7 +130,7 @@ func (c cli) ensureURL(ctx context.Context, r ref.Ref, entry db.Database) error 
 	switch {
 	case !exists:
 		if err = entry.CheckLogin(url); err == nil {
-			err = c.store(ctx, c.Resolvers(), r, url)
+			err = c.store(ctx, c.Mux(), r, url)
 		}
 		if err == nil && c.showsPassword(url) {
 			c.warn(fmt.Errorf("warning: the password in %s is too weak to mask, so output will show it", r))

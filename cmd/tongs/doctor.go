@@ -21,7 +21,7 @@ func (c cli) doctor() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			findings := doctor.Run(cmd.Context(), c.App, place)
+			findings := doctor.Run(cmd.Context(), c.Home, place)
 			if asJSON {
 				err = printJSON(cmd.OutOrStdout(), findings)
 			} else {

@@ -10,8 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tongs/tongs/cmd/internal/hook"
-	"github.com/tongs/tongs/internal/teach"
-	app "github.com/tongs/tongs/mcpserver/host"
+	"github.com/tongs/tongs/mcpserver/host"
 	"github.com/tongs/tongs/mcpserver/host/config"
 )
 
@@ -33,13 +32,13 @@ func (c cli) hook() *cobra.Command {
 		},
 	}
 	workspaceFlag(cmd, &workspace)
-	cmd.Flags().StringVar(&home, "home", c.Home, "Tongs' own `folder`, in place of TONGS_HOME")
+	cmd.Flags().StringVar(&home, "home", c.Dir, "Tongs' own `folder`, in place of TONGS_HOME")
 	return cmd
 }
 
 // hookPolicy starts no plugin and opens no log, as it runs before each of an agent's calls.
 func hookPolicy(home, workspace string) (p hook.Policy, _ error) {
-	a, err := app.At(home)
+	a, err := host.NewHome(host.Options{Dir: home})
 	if err != nil {
 		return p, err
 	}
@@ -52,8 +51,8 @@ func hookPolicy(home, workspace string) (p hook.Policy, _ error) {
 	}
 	p.Private, p.Sanitizer = a.Private(f), a.Sanitizer
 	p.Learn = func(ctx context.Context) error {
-		refs, err := app.Referenced(f)
-		return errors.Join(err, a.LearnStore(ctx), teach.Variables(ctx, a.Sanitizer, a.Resolvers(), refs))
+		refs, err := host.Referenced(f)
+		return errors.Join(err, a.Preload(ctx, refs...))
 	}
 	p.Firewall, err = a.Firewall(f, p.Workspace)
 	return p, err

@@ -155,6 +155,6 @@ func (c cli) tryExec(dir string, req runner.ExecRequest) error {
 	if err != nil {
 		return err
 	}
-	_, err = parts.Runner.PlanExec(req)
+	_, err = parts.Runner.PrepareExec(req)
 	return err
 }

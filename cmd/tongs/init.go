@@ -13,7 +13,7 @@ import (
 
 	"github.com/tongs/tongs/cmd/internal/clients"
 	"github.com/tongs/tongs/internal/screen"
-	app "github.com/tongs/tongs/mcpserver/host"
+	"github.com/tongs/tongs/mcpserver/host"
 	"github.com/tongs/tongs/mcpserver/host/config"
 )
 
@@ -37,7 +37,7 @@ func (c cli) initClient() *cobra.Command {
 			if !remove {
 				return c.install(cmd.Context(), cmd.OutOrStdout(), client, place, dryRun)
 			}
-			plan, err := client.Remove(place, c.Home)
+			plan, err := client.Remove(place, c.Dir)
 			if err != nil {
 				return err
 			}
@@ -70,11 +70,11 @@ func (c cli) install(ctx context.Context, out io.Writer, client clients.Client, 
 	if err != nil {
 		return err
 	}
-	variables, err := app.Variables(f)
+	variables, err := host.Variables(f)
 	if err != nil {
 		return fmt.Errorf("%s: %w", c.ConfigPath(), err)
 	}
-	launch, err := clients.NewLaunch(c.Home, variables)
+	launch, err := clients.NewLaunch(c.Dir, variables)
 	if err != nil {
 		return err
 	}
@@ -82,7 +82,7 @@ func (c cli) install(ctx context.Context, out io.Writer, client clients.Client, 
 	if err != nil {
 		return err
 	}
-	if err := c.LearnStore(ctx); err != nil { // a stored value makes a dotenv file a blocked one
+	if err := c.Preload(ctx); err != nil { // a stored value makes a dotenv file a blocked one
 		return err
 	}
 	plan, err := client.Install(ctx, place, launch, fw)

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tongs/tongs/internal/screen"
-	app "github.com/tongs/tongs/mcpserver/host"
+	"github.com/tongs/tongs/mcpserver/host"
 	"github.com/tongs/tongs/runner/sandbox"
 )
 
@@ -22,7 +22,7 @@ func main() {
 }
 
 // A cli is the commands' shared state.
-type cli struct{ *app.App }
+type cli struct{ *host.Home }
 
 // An exit ends the program with a code, and a message if it has one.
 type exit struct {
@@ -33,7 +33,7 @@ type exit struct {
 func (e exit) Error() string { return fmt.Sprint(e.err) }
 
 func run() int {
-	a, err := app.New()
+	a, err := host.NewHome(host.Options{})
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "tongs:", screen.Line(err.Error()))
 		return failureCode()
@@ -71,7 +71,7 @@ func (c cli) root() *cobra.Command {
 	root := group("tongs", "Let AI agents use credentials without seeing them",
 		c.serve(), c.call(), c.secret(), c.service(), c.command(), c.database(), c.run(), c.mask(), c.scan(), c.audit(),
 		c.doctor(), c.dashboard(), c.approve(), c.gate(), c.token(), c.initClient(), c.hook())
-	root.Version, root.SilenceErrors, root.SilenceUsage = app.Version(), true, true
+	root.Version, root.SilenceErrors, root.SilenceUsage = host.Version(), true, true
 	root.PersistentPreRunE = refuseInside
 	root.InitDefaultCompletionCmd()
 	if completion, _, err := root.Find([]string{"completion"}); err == nil { // or a mistyped shell's script is the help

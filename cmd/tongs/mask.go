@@ -23,7 +23,7 @@ func (c cli) mask() *cobra.Command {
 		Example: `  ./deploy.sh 2>&1 | tongs mask --env DEPLOY_TOKEN`,
 		Args:    arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := c.LearnStore(cmd.Context()); err != nil {
+			if err := c.Preload(cmd.Context()); err != nil {
 				return err
 			}
 			for _, name := range variables {

@@ -13,9 +13,8 @@ import (
 
 	"github.com/tongs/tongs/firewall/gate"
 	"github.com/tongs/tongs/internal/project"
-	"github.com/tongs/tongs/mcpserver"
-	app "github.com/tongs/tongs/mcpserver/host"
 	"github.com/tongs/tongs/mcpserver/host/config"
+	"github.com/tongs/tongs/mcpserver/tool"
 	"github.com/tongs/tongs/ref"
 	"github.com/tongs/tongs/runner"
 )
@@ -53,27 +52,18 @@ func (c cli) run() *cobra.Command {
 				return err
 			}
 			session := gate.NewSession()
-			parts, stop, err := c.assembleFor(job, session, text)
-			defer stop()
+			parts, err := c.assembleFor(job, session, text)
 			if err != nil {
 				return err
 			}
-			defer app.EndSession(parts.Gate, session)
-			f, err := config.Parse(text)
-			if err != nil {
-				return err
-			}
-			job.Withheld = f.ResolverVariables()
+			defer parts.Gate.End(context.Background(), session) //nolint:errcheck // what is left is swept up later
 			for _, value := range job.Env {
 				if r, err := ref.Parse(value); err == nil && parts.Resolvers[r.Scheme()] != nil {
 					return errors.New("-e would pass a reference on as text; put it in double braces, as in 'TOKEN={{local://github}}'")
 				}
 			}
-			if err := c.LearnStore(cmd.Context()); err != nil {
-				return err
-			}
 			surviveBrokenPipes()
-			code, err := c.attend(cmd.Context(), parts, session, job)
+			code, err := c.runJob(cmd.Context(), parts, session, job)
 			if err != nil && code <= 0 {
 				code = startFailureCode(job.Command)
 			}
@@ -92,18 +82,22 @@ func (c cli) run() *cobra.Command {
 	return cmd
 }
 
-// attend asks a person about references that are not accepted yet, and then tries again.
-func (c cli) attend(ctx context.Context, parts mcpserver.Config, session *gate.Session, job runner.Job) (int, error) {
+// runJob asks a person about references that are not accepted yet, and then tries again. What
+// the job reads from its services labels the session. Their critical routes wait for approval,
+// which holds for the next run of the same job too.
+func (c cli) runJob(ctx context.Context, parts tool.Config, session *gate.Session, job runner.Job) (int, error) {
+	dir, err := os.Getwd()
+	if err != nil {
+		return 0, err
+	}
+	series := &gate.Session{ID: session.ID, Series: strings.Join(append([]string{dir, job.Command}, job.Args...), "\x00")}
 	for {
-		code, err := mcpserver.Attend(ctx, parts, session, job)
+		code, err := parts.Runner.RunJob(runner.WithCaller(ctx, runner.Caller{Session: session.ID, Gate: parts.Gate.For(series)}), job)
 		if !errors.Is(err, project.ErrUnaccepted) || !canAsk() {
 			return code, err
 		}
 		// The runner's error is masked, and so tells no more than its kind.
-		req := project.Request{Command: append([]string{job.Command}, job.Args...), Files: job.EnvFiles, Mode: job.Mode, Environ: os.Environ()}
-		if req.Dir, _ = os.Getwd(); req.Dir == "" {
-			return code, err
-		}
+		req := project.Request{Command: append([]string{job.Command}, job.Args...), Files: job.EnvFiles, Mode: job.Mode, Environ: os.Environ(), Dir: dir}
 		_, planErr := c.Projects().Plan(req)
 		u, ok := errors.AsType[*project.Unaccepted](planErr)
 		if !ok {

@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tongs/tongs/firewall/gate"
-	"github.com/tongs/tongs/mcpserver"
+	"github.com/tongs/tongs/mcpserver/tool"
 	"github.com/tongs/tongs/runner"
 	"github.com/tongs/tongs/runner/sandbox"
 	"github.com/tongs/tongs/runner/service"
@@ -39,14 +39,13 @@ func sandboxFlags(cmd *cobra.Command, c *runner.Confinement) {
 }
 
 // assembleFor makes the parts that run a person's job. Call stop when it has ended.
-func (c cli) assembleFor(job runner.Job, session *gate.Session, text []byte) (_ mcpserver.Config, stop func(), _ error) {
+func (c cli) assembleFor(job runner.Job, session *gate.Session, text []byte) (tool.Config, error) {
 	if !job.Sandbox {
-		parts, err := c.Assemble(text, "")
-		return parts, func() {}, err
+		return c.Assemble(text, "")
 	}
 	return c.Contain(text, ".", session, func(conn net.Conn) mcp.Transport {
 		return lingering{&mcp.IOTransport{Reader: conn, Writer: conn, MaxLineLength: c.maxMessage()}}
-	}, c.warn)
+	})
 }
 
 // refuseInside stops a command that would else work on an empty, short-lived home folder.

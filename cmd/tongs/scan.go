@@ -12,7 +12,7 @@ import (
 
 	"github.com/tongs/tongs/internal/atomicfile"
 	"github.com/tongs/tongs/internal/ignorerules"
-	app "github.com/tongs/tongs/mcpserver/host"
+	"github.com/tongs/tongs/mcpserver/host"
 	"github.com/tongs/tongs/scanner"
 	"github.com/tongs/tongs/scanner/report"
 )
@@ -112,7 +112,7 @@ func parseFile[T any](path string, parse func(io.Reader) (T, error)) (parsed T, 
 
 // runScan writes the report, and tells whether it holds findings that nobody has accepted.
 func (c cli) runScan(ctx context.Context, f scanFlags) (found bool, err error) {
-	out, err := report.New(os.Stdout, f.format, app.Version())
+	out, err := report.New(os.Stdout, f.format, host.Version())
 	if err != nil {
 		return false, fmt.Errorf("--format: %w", err)
 	}
@@ -168,6 +168,6 @@ func (c cli) scanSource(ctx context.Context, f scanFlags, opts scanner.Options, 
 	if err != nil {
 		return scanner.Summary{}, err
 	}
-	opts.Skip = top.inside(c.Home)
+	opts.Skip = top.inside(c.Dir)
 	return scanner.New(opts).Scan(ctx, top, root, yield)
 }

@@ -41,7 +41,7 @@ func (c cli) secret() *cobra.Command {
 }
 
 func (c cli) stored(ctx context.Context, r ref.Ref) (resolver.Secret, error) {
-	credential, err := c.Resolvers().Resolve(ctx, r)
+	credential, err := c.Mux().Resolve(ctx, r)
 	if err != nil {
 		return resolver.Secret{}, err
 	}
@@ -79,14 +79,14 @@ func (c cli) setSecret(cmd *cobra.Command, r ref.Ref, _ []string) error {
 		return errors.New("give the name alone, not NAME=VALUE; the value comes from a hidden prompt or standard input")
 	}
 	// Nobody should type a secret only to hear that the store does not open.
-	if err := c.LearnStore(cmd.Context()); err != nil {
+	if err := c.Preload(cmd.Context()); err != nil {
 		return err
 	}
 	secret, err := readSecret(cmd.Context(), "Value of "+r.String())
 	if err != nil {
 		return err
 	}
-	if err := c.store(cmd.Context(), c.Resolvers(), r, secret); err != nil {
+	if err := c.store(cmd.Context(), c.Mux(), r, secret); err != nil {
 		return err
 	}
 	if file := envimport.PlainIn(c.Projects(), ".", r.Path()); file != "" {

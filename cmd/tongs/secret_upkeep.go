@@ -100,7 +100,7 @@ func (c cli) removeSecret() *cobra.Command {
 				return fmt.Errorf("%s is in use by %s, and this may be its only copy; --force removes it anyway", r, strings.Join(users, ", "))
 			}
 		}
-		if err := c.Resolvers().Delete(cmd.Context(), r); err != nil {
+		if err := c.Mux().Delete(cmd.Context(), r); err != nil {
 			return err
 		}
 		return envimport.Forget(cmd.Context(), c.Projects(), r, true)
@@ -141,7 +141,7 @@ func (c cli) moveSecret(cmd *cobra.Command, from ref.Ref, rest []string) error {
 		}
 		fmt.Fprintf(os.Stderr, "Changed %s in %s.\n", screen.Line(strings.Join(entries, ", ")), screen.Line(c.ConfigPath()))
 	}
-	if err := c.Resolvers().Delete(ctx, from); err != nil {
+	if err := c.Mux().Delete(ctx, from); err != nil {
 		return err
 	}
 	fmt.Fprintf(os.Stderr, "%s is now %s.\n", from, to)

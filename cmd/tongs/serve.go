@@ -10,9 +10,9 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/spf13/cobra"
 
-	"github.com/tongs/tongs/mcpserver"
-	app "github.com/tongs/tongs/mcpserver/host"
+	"github.com/tongs/tongs/mcpserver/host"
 	"github.com/tongs/tongs/mcpserver/host/config"
+	"github.com/tongs/tongs/mcpserver/tool"
 	"github.com/tongs/tongs/runner/sandbox"
 )
 
@@ -28,7 +28,7 @@ func (c cli) maxMessage() int {
 
 func (c cli) serve() *cobra.Command {
 	var workspace string
-	remote := app.HTTPOptions{Stdout: os.Stdout, Warn: c.warn, Listening: func(url string) { c.Warn("serving " + url) }}
+	remote := host.HTTPOptions{Stdout: os.Stdout, Listening: func(url string) { c.Warn("serving " + url) }}
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Serve the tools to an MCP client on standard input and output, or to a team over HTTP",
@@ -50,7 +50,11 @@ func (c cli) serve() *cobra.Command {
 			case sandbox.Inside():
 				return relay(ctx, os.Stdin, os.Stdout)
 			}
-			return c.Serve(ctx, lingering{&mcp.StdioTransport{MaxLineLength: c.maxMessage()}}, mcpserver.Peer{Elicit: true}, workspace, c.warn)
+			h, err := c.Open(workspace)
+			if err != nil {
+				return err
+			}
+			return h.Run(ctx, lingering{&mcp.StdioTransport{MaxLineLength: c.maxMessage()}})
 		},
 	}
 	workspaceFlag(cmd, &workspace)
@@ -65,7 +69,7 @@ func (c cli) serve() *cobra.Command {
 func (c cli) toolsetsFlag(cmd *cobra.Command) {
 	const usage = "offer these `sets` of workspace tools in place of the configured ones: none, read, files, code, safe or all"
 	cmd.Flags().Func("toolsets", usage, func(text string) error {
-		c.Toolsets = new(mcpserver.Toolsets)
+		c.Toolsets = new(tool.Toolsets)
 		return c.Toolsets.UnmarshalText([]byte(text))
 	})
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -15,7 +16,6 @@ import (
 	"github.com/tongs/tongs/audit"
 	"github.com/tongs/tongs/internal/screen"
 	"github.com/tongs/tongs/internal/session"
-	app "github.com/tongs/tongs/mcpserver/host"
 	"github.com/tongs/tongs/mcpserver/host/config"
 	"github.com/tongs/tongs/mcpserver/host/token"
 )
@@ -139,7 +139,7 @@ func describeScope(only *token.Scope) string {
 }
 
 func (c cli) recordToken(action, name, detail string) error {
-	log, err := c.Audit()
+	log, err := c.Log()
 	if err == nil {
 		err = log.Record(audit.Event{
 			Time: time.Now().UTC(), Session: session.NewID(), Call: session.NewID(),
@@ -201,7 +201,7 @@ func (c cli) tokenRemove() *cobra.Command {
 			}
 			fmt.Fprintf(cmd.OutOrStdout(), "Revoked %s.\n", args[0])
 			if keeper, err := c.Keeper(); err == nil && client.ID != "" {
-				app.EndSession(keeper, client.Session())
+				_ = keeper.End(context.Background(), client.Session()) // what is left is swept up later
 				fmt.Fprintf(cmd.OutOrStdout(), "Its files, if any, stay in the workspace %s.\n", client.ID)
 			}
 			return c.recordToken("token rm", args[0], "")

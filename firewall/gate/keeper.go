@@ -154,6 +154,28 @@ func (k *Keeper) Release(ctx context.Context, s *Session, call Call) error {
 	return nil
 }
 
+// A SessionKeeper is a [Keeper] at work for one session: a runner.Gate.
+type SessionKeeper struct {
+	keeper  *Keeper
+	session *Session
+}
+
+// For returns k for the calls of one session.
+func (k *Keeper) For(s *Session) SessionKeeper { return SessionKeeper{k, s} }
+
+// Admit is [Keeper.Admit].
+func (k SessionKeeper) Admit(ctx context.Context, call Call) (Verdict, error) {
+	return k.keeper.Admit(ctx, k.session, call)
+}
+
+// Release is [Keeper.Release].
+func (k SessionKeeper) Release(ctx context.Context, call Call) error {
+	return k.keeper.Release(ctx, k.session, call)
+}
+
+// Mode is [Keeper.Mode].
+func (k SessionKeeper) Mode() Mode { return k.keeper.Mode() }
+
 // An outcome is what a call brings into its session.
 type outcome struct {
 	all   Marks
@@ -161,7 +183,7 @@ type outcome struct {
 }
 
 func (k *Keeper) produced(ctx context.Context, shown Call) (o outcome, _ error) {
-	by, now := clip(strings.TrimSpace(shown.Tool+" "+shown.Target), maxBy), time.Now().UTC()
+	by, now := k.show(strings.TrimSpace(shown.Tool+" "+shown.Target), maxBy), time.Now().UTC()
 	o.all = marksOf(shown.Action.Produces, by, now)
 	if shown.Action.Files != "" {
 		marks, err := k.Workspace(ctx, shown.Workspace)
@@ -174,23 +196,19 @@ func (k *Keeper) produced(ctx context.Context, shown Call) (o outcome, _ error) 
 	return o, nil
 }
 
-// show masks first, as a cut could split a secret out of hiding.
 func (k *Keeper) show(text string, limit int) string {
-	text, _ = mask.String(k.sanitizer, text, mask.Options{})
-	return clip(text, limit)
-}
-
-func clip(text string, limit int) string {
-	if len(text) <= limit {
-		return text
+	shown := mask.Head(k.sanitizer, text, limit)
+	if shown.Omitted == 0 {
+		return shown.Text
 	}
-	return fmt.Sprintf("%s… (%d more bytes not shown)", strings.ToValidUTF8(text[:limit], ""), len(text)-limit)
+	return fmt.Sprintf("%s (%d more bytes not shown)", shown, shown.Omitted)
 }
 
 // record audits what a person did, before it takes effect.
 func (k *Keeper) record(sessionID, client, tool, target, detail string) error {
+	process, _ := session.Of(context.Background())
 	err := k.opts.Audit.Record(audit.Event{
-		Time: time.Now().UTC(), Session: cmp.Or(sessionID, session.ID(context.Background())), Client: client,
+		Time: time.Now().UTC(), Session: cmp.Or(sessionID, process), Client: client,
 		Call: session.NewID(), Tool: tool, Target: target, Outcome: audit.OK, Detail: detail,
 	})
 	if err != nil {

@@ -2,11 +2,13 @@ package gate
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/tongs/tongs/audit/flow"
+	"github.com/tongs/tongs/internal/advice"
 )
 
 // A Stop is the error for a call that the gate does not let run.
@@ -18,26 +20,38 @@ type Stop struct {
 	inMemory bool // and so out of the sight of tongs approve
 }
 
+// Pending returns the request that err stands for, if that is a call that waits for a person.
+func Pending(err error) *Request {
+	if stop, ok := errors.AsType[*Stop](err); ok && stop.Decision == Ask {
+		return stop.Request
+	}
+	return nil
+}
+
 func (k *Keeper) stop(v Verdict, r Request) *Stop {
 	_, inMemory := k.requests.store.(*memory)
 	return &Stop{v, &r, inMemory}
 }
 
 // Error is for the agent: it says why, and what the person can do.
-func (s *Stop) Error() string {
-	text := fmt.Sprintf("stopped by the gate (rule %s): %s.", cmp.Or(s.Rule, "unnamed"), strings.TrimSuffix(s.Reason, "."))
+func (s *Stop) Error() string { return s.Unwrap().Error() }
+
+// Unwrap returns the same with the advice apart.
+func (s *Stop) Unwrap() error {
+	stopped := fmt.Sprintf("stopped by the gate (rule %s): %s.", cmp.Or(s.Rule, "unnamed"), strings.TrimSuffix(s.Reason, "."))
+	const never = " Do not try it again, in this or another way."
 	switch {
 	case s.Request == nil:
-		return text
-	case s.inMemory && s.Request.Answer != No:
-		return text + " Nothing was run. Once the user has allowed it, make the same call again."
-	case s.inMemory:
-		return text + " Do not try it again, in this or another way."
+		return errors.New(stopped)
+	case s.inMemory && s.Request.Answer == No:
+		return errors.New(stopped + never)
 	case s.Request.Answer == No:
-		return fmt.Sprintf("%s Do not try it again, in this or another way. (They can change their mind with `tongs approve %s`.)", text, s.Request.ID)
+		return advice.Add(errors.New(stopped+never), "(They can change their mind with `tongs approve %s`.)", s.Request.ID)
+	case s.inMemory:
+		return advice.Add(errors.New(stopped+" Nothing was run."), "Once the user has allowed it, make the same call again.")
 	}
-	return fmt.Sprintf("%s Nothing was run. The user can review it with `tongs approve %s` in their own terminal; "+
-		"once they have allowed it, make the same call again.", text, s.Request.ID)
+	return advice.Add(errors.New(stopped+" Nothing was run."), "The user can review it with `tongs approve %s` in their own terminal; "+
+		"once they have allowed it, make the same call again.", s.Request.ID)
 }
 
 // explain names every ground for asking, as one approval waives them all.

@@ -1,4 +1,4 @@
-// Package session tells which client a call belongs to.
+// Package session lets the parts below the runner ask whose call they serve.
 package session
 
 import (
@@ -7,9 +7,8 @@ import (
 	"strings"
 )
 
-type key struct{}
-
-type identity struct{ id, client string }
+// Key is that of the one value that Tongs puts in a context. Package runner sets it.
+type Key struct{}
 
 // process holds the calls that belong to no client.
 var process = NewID()
@@ -17,22 +16,13 @@ var process = NewID()
 // NewID returns a short random id, for a session or a call.
 func NewID() string { return strings.ToLower(rand.Text()[:12]) }
 
-// With makes the calls under the returned context part of a session. The client is
-// empty unless one was authenticated.
-func With(ctx context.Context, id, client string) context.Context {
-	return context.WithValue(ctx, key{}, identity{id, client})
-}
-
-// ID returns the id of the session of ctx.
-func ID(ctx context.Context) string {
-	if who, ok := ctx.Value(key{}).(identity); ok {
-		return who.id
+// Of returns the session of ctx, and whom it was authenticated as, if anyone.
+func Of(ctx context.Context) (id, client string) {
+	if caller, ok := ctx.Value(Key{}).(interface{ Identity() (id, client string) }); ok {
+		id, client = caller.Identity()
 	}
-	return process
-}
-
-// Client returns whom the session of ctx was authenticated as, if anyone.
-func Client(ctx context.Context) string {
-	who, _ := ctx.Value(key{}).(identity)
-	return who.client
+	if id == "" {
+		id = process
+	}
+	return id, client
 }

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"path/filepath"
@@ -9,8 +10,8 @@ import (
 	"github.com/tongs/tongs/firewall/gate"
 	"github.com/tongs/tongs/lease"
 	"github.com/tongs/tongs/mask"
-	"github.com/tongs/tongs/mcpserver"
 	"github.com/tongs/tongs/mcpserver/host/config"
+	"github.com/tongs/tongs/mcpserver/tool"
 	"github.com/tongs/tongs/resolver"
 	"github.com/tongs/tongs/runner"
 	"github.com/tongs/tongs/runner/proxy"
@@ -23,10 +24,9 @@ type common struct {
 	leases    leases
 	sink      audit.Sink
 	state     gate.Store
-	// Two ways to one sanitizer: the runner's, and every other part's.
-	using, sanitizer mask.Sanitizer
-	// veil is set for a client over HTTP.
-	veil veil
+	sanitizer mask.Sanitizer
+	// filter is set for a client over HTTP.
+	filter errorFilter
 }
 
 // leases is a manager that status can list.
@@ -35,85 +35,118 @@ type leases interface {
 	Leases() []lease.Status
 }
 
-// Assemble makes the parts that the text of a configuration describes. It must
+// Check finds the faults in the text of a configuration that [Home.Assemble] would, and
+// returns its resolvers. It does not open the audit log, and so creates no file.
+func (h *Home) Check(text []byte, workspace string) (resolver.Mux, error) {
+	h.checking = true
+	defer func() { h.checking = false }()
+	parts, err := h.Assemble(text, workspace)
+	return parts.Resolvers, err
+}
+
+// Assemble makes the parts that the text of a configuration describes, once. It must
 // not be called concurrently.
-func (a *App) Assemble(text []byte, workspace string) (mcpserver.Config, error) {
+func (h *Home) Assemble(text []byte, workspace string) (tool.Config, error) {
+	return h.assemble(text, workspace, nil)
+}
+
+// assemble puts nothing to use unless all of it is sound.
+func (h *Home) assemble(text []byte, workspace string, former *runner.Runner) (tool.Config, error) {
 	f, err := config.Parse(text)
 	if err != nil {
-		return mcpserver.Config{}, fmt.Errorf("%s: %w", a.ConfigPath(), err)
+		return tool.Config{}, fmt.Errorf("%s: %w", h.ConfigPath(), err)
 	}
-	if a.hosting {
-		agentDefaults(f)
+	if h.Sole { // the gate then sees all that the model reads, and can afford to distrust files
+		f.Gate.Workspace = cmp.Or(f.Gate.Workspace, config.Untrusted)
 	}
-	cfg, err := a.runnerConfig(f, workspace)
+	cfg, err := h.runnerConfig(f, workspace)
 	if err != nil {
-		return mcpserver.Config{}, fmt.Errorf("%s: %w", a.ConfigPath(), err)
+		return tool.Config{}, fmt.Errorf("%s: %w", h.ConfigPath(), err)
 	}
-	state, err := a.stateFor(f)
+	state, err := h.stateFor(f)
 	if err != nil {
-		return mcpserver.Config{}, err
+		return tool.Config{}, err
 	}
-	sink, err := a.sink(f)
+	sink, err := h.sink(f)
 	if err != nil {
-		return mcpserver.Config{}, err
+		return tool.Config{}, err
 	}
-	b, err := a.backendFor(f, sink, workspace)
+	b, err := h.backendFor(f, sink, workspace)
 	if err != nil {
-		return mcpserver.Config{}, fmt.Errorf("%s: %w", a.ConfigPath(), err)
+		return tool.Config{}, fmt.Errorf("%s: %w", h.ConfigPath(), err)
 	}
-	parts, err := a.build(f, cfg, common{b.resolvers, latest{a}, sink, state, a.Sanitizer, a.Sanitizer, nil})
+	cfg.Replaces = former
+	parts, err := h.build(f, cfg, common{b.resolvers, latest{h}, sink, state, h.Sanitizer, nil})
+	if err == nil {
+		err = parts.Runner.PreloadFrom(b.resolvers, f.Gate.Secret, f.State.Password)
+	}
 	if err != nil {
-		if b != a.backend.Load() {
-			_ = b.close(a.ending) // nothing of it has run
+		if b != h.backend.Load() {
+			_ = b.close(h.ending) // nothing of it has run
 		}
-		return mcpserver.Config{}, err
+		return tool.Config{}, err
 	}
-	a.adoptDB(parts.DB)
-	a.adopt(b)
+	h.adoptDB(parts.DB)
+	h.adopt(b)
 	return parts, nil
 }
 
 // runnerConfig is as much as can be had without a resolver.
-func (a *App) runnerConfig(f *config.File, workspace string) (runner.Config, error) {
+func (h *Home) runnerConfig(f *config.File, workspace string) (runner.Config, error) {
 	cfg, err := f.Runner()
 	if err != nil {
 		return runner.Config{}, err
 	}
-	cfg.Workspace, cfg.Private = workspace, a.Private(f)
+	cfg.Workspace, cfg.Private = workspace, h.Private(f)
+	cfg.Withheld = f.ResolverVariables() // also of those that are switched off
 	for name, s := range cfg.Services {
-		s.CAFile = a.inHome(s.CAFile)
+		s.CAFile = h.inHome(s.CAFile)
 		cfg.Services[name] = s
 	}
-	err = a.addSandbox(&cfg, f)
+	err = h.addSandbox(&cfg, f)
 	return cfg, err
 }
 
-// build changes nothing in a, and so may be called concurrently.
-func (a *App) build(f *config.File, cfg runner.Config, c common) (mcpserver.Config, error) {
-	cfg.SigV4, cfg.Store, cfg.Locks = sigv4.Sign, c.resolvers, filepath.Join(a.Home, "locks")
-	cfg.Projects = string(a.Projects())
+// build changes nothing in h, and so may be called concurrently.
+func (h *Home) build(f *config.File, cfg runner.Config, c common) (tool.Config, error) {
+	cfg.SigV4, cfg.Store, cfg.Locks = sigv4.Sign, c.resolvers, filepath.Join(h.Dir, "locks")
+	cfg.Projects, cfg.WrapTransport, cfg.Advise = string(h.Projects()), h.WrapTransport, h.Advise
 	cfg.Proxy = proxy.Proxy{Upstream: http.ProxyFromEnvironment}
-	r, err := runner.New(c.leases, c.using, c.sink, cfg)
+	r, err := runner.New(c.leases, c.sanitizer, c.sink, cfg)
 	if err != nil {
-		return mcpserver.Config{}, err
+		return tool.Config{}, err
 	}
-	parts := mcpserver.Config{
+	parts := tool.Config{
 		Runner: r, Resolvers: c.resolvers, Audit: c.sink, Workspace: cfg.Workspace, Private: cfg.Private,
 		DisableExec: !f.Exec.On(), MaxArguments: int(f.Limits.ArgumentsKiB) << 10, MaxOutput: cfg.Limits.MaxOutput,
+		Toolsets: h.toolsets(f), Web: f.Web, UnconfinedScripts: f.Tools.Unconfined,
 	}
-	if parts.Gate, err = a.newKeeper(f, c); err != nil {
-		return mcpserver.Config{}, err
+	if parts.Gate, err = h.newKeeper(f, c); err != nil {
+		return tool.Config{}, err
 	}
-	if parts.DB, err = a.newDB(r, f); err != nil {
-		return mcpserver.Config{}, err
+	if parts.DB, err = h.newDB(r, f); err != nil {
+		return tool.Config{}, err
 	}
 	if cfg.Workspace != "" {
-		if err := a.addFileTools(&parts, f, c.sanitizer); err != nil {
-			return mcpserver.Config{}, fmt.Errorf("%s: %w", a.ConfigPath(), err)
+		if err := h.addFileTools(&parts, f, c.sanitizer); err != nil {
+			return tool.Config{}, fmt.Errorf("%s: %w", h.ConfigPath(), err)
 		}
 	}
-	if err := a.addToolsets(&parts, f); err != nil {
-		return mcpserver.Config{}, fmt.Errorf("%s: %w", a.ConfigPath(), err)
+	if err := parts.Check(); err != nil {
+		return tool.Config{}, fmt.Errorf("%s: %w", h.ConfigPath(), err)
 	}
 	return parts, nil
+}
+
+func (h *Home) toolsets(f *config.File) (sets tool.Toolsets) {
+	switch {
+	case h.Toolsets != nil:
+		return *h.Toolsets
+	case h.Sole && f.Tools.Sets == nil:
+		return tool.ToolsAll
+	}
+	for _, set := range f.Tools.Sets {
+		sets |= set
+	}
+	return sets
 }

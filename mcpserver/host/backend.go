@@ -51,17 +51,20 @@ func inheritedBy(table config.Resolver) []string {
 
 // backendFor returns the current backend if f describes it, or else a new one,
 // which the caller must adopt or close.
-func (a *App) backendFor(f *config.File, sink audit.Sink, dir string) (*backend, error) {
-	b := &backend{resolvers: a.Resolvers(), plugins: map[string]*mounted{}, options: f.LeaseOptions(), former: a.backend.Load()}
+func (h *Home) backendFor(f *config.File, sink audit.Sink, dir string) (*backend, error) {
+	b := &backend{resolvers: h.Mux(), plugins: map[string]*mounted{}, options: f.LeaseOptions(), former: h.backend.Load()}
 	b.options.Audit = sink
-	current := a.backend.Load()
+	current := h.backend.Load()
 	for name, table := range f.Mounted() {
+		if h.Resolvers[name] != nil {
+			return nil, f.ResolverError(name, errors.New("this program has a resolver of that name already"))
+		}
 		p := current.plugins[name]
 		if p == nil || !reflect.DeepEqual(p.table, table) {
-			client, err := a.newPlugin(name, table, dir)
+			client, err := h.newPlugin(name, table, dir)
 			if err == nil && p != nil {
 				if err = tryOut(client, table, current); err == nil {
-					client, err = a.newPlugin(name, table, dir)
+					client, err = h.newPlugin(name, table, dir)
 				}
 			}
 			if err != nil {
@@ -93,13 +96,13 @@ func tryOut(client *plugin.Client, table config.Resolver, current *backend) erro
 	return errors.Join(client.Start(ctx), client.Close())
 }
 
-func (a *App) newPlugin(name string, table config.Resolver, dir string) (*plugin.Client, error) {
-	path, err := a.pluginPath(table, dir)
+func (h *Home) newPlugin(name string, table config.Resolver, dir string) (*plugin.Client, error) {
+	path, err := h.pluginPath(table, dir)
 	if err != nil {
 		return nil, err
 	}
-	return plugin.New(a.Sanitizer, plugin.Config{
-		Name: name, Path: path, SHA256: table.SHA256, Settings: table.Settings, Secrets: latest{a},
+	return plugin.New(h.Sanitizer, plugin.Config{
+		Name: name, Path: path, SHA256: table.SHA256, Settings: table.Settings, Secrets: latest{h},
 		Inherit: inheritedBy(table), Timeout: table.Timeout(), Log: os.Stderr,
 	})
 }
@@ -119,7 +122,7 @@ func tokenFiles(f *config.File) (paths []string) {
 
 // pluginPath never looks on PATH or in the workspace, where an agent can write. A
 // missing program is reported when it is used, and may have been installed by then.
-func (a *App) pluginPath(table config.Resolver, dir string) (string, error) {
+func (h *Home) pluginPath(table config.Resolver, dir string) (string, error) {
 	if table.Path == "" {
 		program := "tongs-plugin-" + table.Plugin
 		if self, err := os.Executable(); err == nil {
@@ -131,12 +134,12 @@ func (a *App) pluginPath(table config.Resolver, dir string) (string, error) {
 	}
 	path := table.Path
 	if !filepath.IsAbs(path) {
-		path = filepath.Join(a.Home, path)
+		path = filepath.Join(h.Dir, path)
 	}
 	if found, err := exec.LookPath(path); err == nil { // adds .exe
 		path = found
 	}
-	if ws, err := workspace.New(dir, a.Home); err == nil && table.SHA256 == "" {
+	if ws, err := workspace.New(dir, h.Dir); err == nil && table.SHA256 == "" {
 		if _, err := ws.Resolve(path); err == nil {
 			return "", errors.New("its program is in the workspace, where an agent could replace it; move it, or pin it with sha256")
 		}
@@ -146,43 +149,43 @@ func (a *App) pluginPath(table config.Resolver, dir string) (string, error) {
 
 // latest stands for whichever backend is current. A plugin's settings and a call in
 // progress go through it, as either may outlast the one that it began under.
-type latest struct{ app *App }
+type latest struct{ home *Home }
 
 func (l latest) Resolve(ctx context.Context, r ref.Ref) (resolver.Credential, error) {
-	return l.app.backend.Load().resolvers.Resolve(ctx, r)
+	return l.home.backend.Load().resolvers.Resolve(ctx, r)
 }
 
 func (l latest) Acquire(ctx context.Context, r ref.Ref) (lease.Hold, error) {
 	for {
-		b := l.app.backend.Load()
-		if hold, err := b.leases.Acquire(ctx, r); !errors.Is(err, lease.ErrClosed) || b == l.app.backend.Load() {
+		b := l.home.backend.Load()
+		if hold, err := b.leases.Acquire(ctx, r); !errors.Is(err, lease.ErrClosed) || b == l.home.backend.Load() {
 			return hold, err
 		}
 	}
 }
 
-// Close leaves the backends to [App.Close].
+// Close leaves the backends to [Home.Close].
 func (latest) Close(context.Context) error { return nil }
 
 func (l latest) Leases() (all []lease.Status) {
-	for b := l.app.backend.Load(); b.leases != nil; b = b.former {
+	for b := l.home.backend.Load(); b.leases != nil; b = b.former {
 		all = append(all, b.leases.Leases()...)
 	}
 	return all
 }
 
 func (l latest) Renew(ctx context.Context, r ref.Ref, lease resolver.Lease) (time.Time, error) {
-	return l.app.backend.Load().resolvers.Renew(ctx, r, lease)
+	return l.home.backend.Load().resolvers.Renew(ctx, r, lease)
 }
 
 func (l latest) Revoke(ctx context.Context, r ref.Ref, lease resolver.Lease) error {
-	return l.app.backend.Load().resolvers.Revoke(ctx, r, lease)
+	return l.home.backend.Load().resolvers.Revoke(ctx, r, lease)
 }
 
 // adopt makes b current. The former one is closed once its leases are released.
-func (a *App) adopt(b *backend) {
-	if former := a.backend.Swap(b); former != b {
-		a.retiring.Go(func() error { return former.close(a.ending) })
+func (h *Home) adopt(b *backend) {
+	if former := h.backend.Swap(b); former != b {
+		h.retiring.Go(func() error { return former.close(h.ending) })
 	}
 }
 

@@ -2,7 +2,7 @@ package host
 
 import (
 	"fmt"
-	"path/filepath"
+	"slices"
 
 	"github.com/tongs/tongs/mcpserver/host/config"
 	"github.com/tongs/tongs/runner"
@@ -13,29 +13,27 @@ import (
 )
 
 // newDB returns nil if databases are switched off.
-func (a *App) newDB(r *runner.Runner, f *config.File) (*db.Client, error) {
+func (h *Home) newDB(r *runner.Runner, f *config.File) (*db.Client, error) {
 	if !f.DB.On() {
 		return nil, nil
 	}
 	cfg := f.DBConfig()
-	cfg.Engines = []db.Engine{postgres.Engine{}, mysql.Engine{}, redis.Engine{}}
+	cfg.Engines = append(slices.Clip(h.Engines), postgres.Engine{}, mysql.Engine{}, redis.Engine{})
 	for name, d := range cfg.Databases {
-		if d.CAFile != "" && !filepath.IsAbs(d.CAFile) { // or the workspace would decide whom to trust
-			d.CAFile = filepath.Join(a.Home, d.CAFile)
-			cfg.Databases[name] = d
-		}
+		d.CAFile = h.inHome(d.CAFile)
+		cfg.Databases[name] = d
 	}
 	client, err := db.New(r, cfg)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", a.ConfigPath(), err)
+		return nil, fmt.Errorf("%s: %w", h.ConfigPath(), err)
 	}
 	return client, nil
 }
 
 // adoptDB makes client current. The former one is closed once its queries have
 // ended, and holds its leases until then.
-func (a *App) adoptDB(client *db.Client) {
-	if former := a.db.Swap(client); former != nil {
-		a.retiring.Go(func() error { former.Close(); return nil })
+func (h *Home) adoptDB(client *db.Client) {
+	if former := h.db.Swap(client); former != nil {
+		h.retiring.Go(func() error { former.Close(); return nil })
 	}
 }

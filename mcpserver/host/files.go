@@ -6,13 +6,13 @@ import (
 
 	"github.com/tongs/tongs/firewall"
 	"github.com/tongs/tongs/mask"
-	"github.com/tongs/tongs/mcpserver"
 	"github.com/tongs/tongs/mcpserver/host/config"
+	"github.com/tongs/tongs/mcpserver/tool"
 	"github.com/tongs/tongs/scanner"
 )
 
 // addFileTools gives cfg the firewall and the scanner, as far as they are on.
-func (a *App) addFileTools(cfg *mcpserver.Config, f *config.File, sanitizer mask.Sanitizer) error {
+func (h *Home) addFileTools(cfg *tool.Config, f *config.File, sanitizer mask.Sanitizer) error {
 	if f.Firewall.On() {
 		settings := f.FirewallConfig()
 		settings.Workspace, settings.Private = cfg.Workspace, cfg.Private
@@ -23,7 +23,7 @@ func (a *App) addFileTools(cfg *mcpserver.Config, f *config.File, sanitizer mask
 		cfg.Firewall = guard
 	}
 	if f.Scanner.On() {
-		rules, err := a.ScannerRules(f)
+		rules, err := h.ScannerRules(f)
 		if err != nil {
 			return fmt.Errorf("[scanner] rules: %w", err)
 		}
@@ -33,8 +33,8 @@ func (a *App) addFileTools(cfg *mcpserver.Config, f *config.File, sanitizer mask
 }
 
 // ScannerRules reads the rules that a configuration names. It returns nil if none.
-func (a *App) ScannerRules(f *config.File) (*scanner.Rules, error) {
-	path := a.inHome(f.Scanner.Rules)
+func (h *Home) ScannerRules(f *config.File) (*scanner.Rules, error) {
+	path := h.inHome(f.Scanner.Rules)
 	if path == "" {
 		return nil, nil
 	}

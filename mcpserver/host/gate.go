@@ -1,9 +1,7 @@
 package host
 
 import (
-	"context"
 	"fmt"
-	"net/http"
 	"path/filepath"
 
 	"github.com/tongs/tongs/audit"
@@ -14,39 +12,35 @@ import (
 )
 
 // Keeper opens the gate's state alone, for a person to look at and answer.
-func (a *App) Keeper() (*gate.Keeper, error) {
-	text, err := config.Read(a.ConfigPath())
+func (h *Home) Keeper() (*gate.Keeper, error) {
+	f, err := config.Load(h.ConfigPath())
 	if err != nil {
 		return nil, err
 	}
-	f, err := config.Parse(text)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", a.ConfigPath(), err)
-	}
-	sink, err := a.sink(f)
+	sink, err := h.sink(f)
 	if err != nil {
 		return nil, err
 	}
-	state, err := a.stateAlone(f)
+	state, err := h.State(f)
 	if err != nil {
 		return nil, err
 	}
-	return a.newKeeper(f, common{sink: sink, state: state, sanitizer: a.Sanitizer})
+	return h.newKeeper(f, common{sink: sink, state: state, sanitizer: h.Sanitizer})
 }
 
-func (a *App) newKeeper(f *config.File, c common) (*gate.Keeper, error) {
+func (h *Home) newKeeper(f *config.File, c common) (*gate.Keeper, error) {
 	opts := gate.Options{
 		Mode: f.Gate.Mode, Audit: c.sink,
 		UntrustedStart: f.Gate.Start == config.Untrusted, UntrustedWorkspace: f.Gate.Workspace == config.Untrusted,
 	}
-	remote, err := a.remoteGate(f.Gate)
+	remote, err := h.remoteGate(f.Gate)
 	if err != nil {
-		return nil, fmt.Errorf("%s: [gate] %w", a.ConfigPath(), err)
+		return nil, fmt.Errorf("%s: [gate] %w", h.ConfigPath(), err)
 	}
 	switch {
 	case remote.URL == "":
-	case c.veil != nil:
-		opts.Gate = gate.Strictest(gate.Rules{}, veiledGate{c.veil, remote})
+	case c.filter != nil:
+		opts.Gate = gate.Strictest(gate.Rules{}, filteredGate{c.filter, remote})
 	default:
 		opts.Gate = gate.Strictest(gate.Rules{}, remote)
 	}
@@ -55,39 +49,24 @@ func (a *App) newKeeper(f *config.File, c common) (*gate.Keeper, error) {
 
 // remoteGate is reached as a service is, by a runner that no tool knows of. Its
 // verdicts are audited, and its requests are not.
-func (a *App) remoteGate(settings config.Gate) (gate.Remote, error) {
+func (h *Home) remoteGate(settings config.Gate) (gate.Remote, error) {
 	remote, s, err := settings.Remote()
 	if err != nil || remote.URL == "" {
 		return remote, err
 	}
-	s.CAFile = a.inHome(s.CAFile)
-	r, err := runner.New(latest{a}, a.Sanitizer, audit.Discard, runner.Config{Services: map[string]service.Service{"gate": s}})
+	s.CAFile = h.inHome(s.CAFile)
+	r, err := runner.New(latest{h}, h.Sanitizer, audit.Discard, runner.Config{Services: map[string]service.Service{"gate": s}})
 	if err != nil {
 		return remote, err
 	}
-	transport, err := r.Transport("gate")
-	remote.Transport = apart{transport}
+	remote.Transport, err = r.Transport("gate")
 	return remote, err
 }
 
 // inHome anchors a relative path, or the workspace would decide what it means.
-func (a *App) inHome(path string) string {
+func (h *Home) inHome(path string) string {
 	if path == "" || filepath.IsAbs(path) {
 		return path
 	}
-	return filepath.Join(a.Home, path)
+	return filepath.Join(h.Dir, path)
 }
-
-// apart keeps a question about a call from counting as one of that call's requests.
-type apart struct{ http.RoundTripper }
-
-func (t apart) RoundTrip(req *http.Request) (*http.Response, error) {
-	return t.RoundTripper.RoundTrip(req.WithContext(valueless{req.Context()}))
-}
-
-type valueless struct{ context.Context }
-
-func (valueless) Value(any) any { return nil }
-
-// EndSession removes a session's records. What cannot be removed now is swept up later.
-func EndSession(k *gate.Keeper, s *gate.Session) { _ = k.End(context.Background(), s) }

@@ -1,52 +1,122 @@
+// Package host assembles all of Tongs from the user's config.toml, as the tongs binary
+// does: the store, resolver plugins, leases, the audit log, the gate, the runner with its
+// proxy and sandbox, databases, the firewall, the scanner and the tools.
+//
+// [Open] is the short way. A [Home] is what it stands on, for a program that needs only
+// a part, or that serves a team. To sandbox commands, call sandbox.Init first in main.
 package host
 
 import (
-	"cmp"
 	"context"
-	"sync"
+	"errors"
+	"net/http"
 
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/tongs/tongs/audit"
 	"github.com/tongs/tongs/mcpserver"
 	"github.com/tongs/tongs/mcpserver/host/config"
+	"github.com/tongs/tongs/mcpserver/tool"
+	"github.com/tongs/tongs/resolver"
+	"github.com/tongs/tongs/runner"
+	"github.com/tongs/tongs/runner/db"
 )
 
-// A Host is the server of an agent that runs in this process. It follows changes
-// to the configuration.
-type Host struct {
-	*mcpserver.Server
-	watcher *watcher
-	stop    func()
+// Options add a host's own parts to those that the configuration describes.
+type Options struct {
+	// Dir is the home folder. By default it is TONGS_HOME, or tongs in the user's
+	// folder for configuration.
+	Dir string
+	// Resolvers are mounted beside the configured ones. One named local or env replaces that.
+	Resolvers resolver.Mux
+	// Tools are offered beside Tongs' own, to every client.
+	Tools []tool.Tool
+	// Engines serve the databases whose stored URLs have their schemes.
+	Engines []db.Engine
+	// Audit, if set, gets each event beside the configured log.
+	Audit audit.Sink
+	// WrapTransport and Advise are as in [runner.Config].
+	WrapTransport func(http.RoundTripper) http.RoundTripper
+	Advise        func(runner.Refusal) string
+	// Toolsets, if set, replaces the configured sets.
+	Toolsets *tool.Toolsets
+	// Sole says that the model has no tools but these. Unless the configuration says
+	// otherwise, it then gets all toolsets, and the workspace counts as untrusted.
+	Sole bool
+	// OnError hears what no call can report, such as why a changed configuration is not in
+	// use. The error is not masked. If nil, [Home.Warn] prints it.
+	OnError func(error)
 }
 
-// Host starts a server under the agent's defaults, and passes to warn why it cannot
-// use a changed configuration. Close it before the App.
-func (a *App) Host(workspace string, warn func(error)) (*Host, error) {
-	a.hosting = true
-	w, err := a.watch(workspace, warn)
+// A Host is a server that keeps to the latest good configuration. Each call looks for a
+// change first. Use its Tools without MCP, or serve them.
+type Host struct {
+	*mcpserver.Server
+	Home *Home
+
+	watcher *watcher
+}
+
+// Open returns a host whose tools are confined to the folder workspace.
+func Open(workspace string, opts Options) (*Host, error) {
+	home, err := NewHome(opts)
 	if err != nil {
 		return nil, err
 	}
-	var polling sync.WaitGroup
-	ctx, cancel := context.WithCancel(context.Background())
-	polling.Go(func() { w.poll(ctx) })
-	return &Host{w.server, w, func() { cancel(); polling.Wait() }}, nil
-}
-
-// Parts returns what the server now works with.
-func (h *Host) Parts() mcpserver.Config {
-	_ = h.watcher.refresh() // it has warned
-	h.watcher.mu.Lock()
-	defer h.watcher.mu.Unlock()
-	return h.watcher.current
-}
-
-// Close stops following the configuration.
-func (h *Host) Close() { h.stop() }
-
-// agentDefaults fills in what a configuration leaves open. The agent has no tools
-// but these, so the gate sees all that it reads, and can afford to distrust files.
-func agentDefaults(f *config.File) {
-	f.Gate.Workspace = cmp.Or(f.Gate.Workspace, config.Untrusted)
-	if f.Tools.Sets == nil {
-		f.Tools.Sets = []mcpserver.Toolsets{mcpserver.ToolsAll}
+	h, err := home.Open(workspace)
+	if err != nil {
+		return nil, errors.Join(err, home.Close())
 	}
+	return h, nil
 }
+
+// Open is [Open] for a home that has been found. Closing either closes both.
+func (h *Home) Open(workspace string) (*Host, error) {
+	text, err := config.Read(h.ConfigPath())
+	if err != nil {
+		return nil, err
+	}
+	w := &watcher{home: h, workspace: workspace, good: text, edition: 1}
+	w.changed(text)
+	if w.current, err = h.assemble(text, workspace, nil); err != nil {
+		return nil, err
+	}
+	if w.server, err = h.newServer(w.current, w.refresh); err != nil {
+		return nil, err
+	}
+	return &Host{w.server, h, w}, nil
+}
+
+func (h *Home) newServer(parts tool.Config, refresh func() error) (*mcpserver.Server, error) {
+	server, err := mcpserver.New(parts.Runner.Sanitizer(), parts, mcpserver.Options{Version: Version(), Refresh: refresh})
+	for _, t := range h.Tools {
+		if err == nil {
+			err = server.Tools().Add(t)
+		}
+	}
+	return server, err
+}
+
+// Runner returns the one that the configuration now gives. Ask again for each call.
+func (h *Host) Runner() *runner.Runner { return h.Tools().Config().Runner }
+
+// Configuration returns the text that is in use and its parts, and why the file's text is not, if so.
+func (h *Host) Configuration() (text []byte, parts tool.Config, stale error) {
+	stale = h.watcher.refresh()
+	_, text, parts = h.watcher.inUse()
+	return text, parts, stale
+}
+
+// Run is [mcpserver.Server.Run], and tells an idle client too of changed tools.
+func (h *Host) Run(ctx context.Context, transport mcp.Transport) error {
+	return h.Serve(ctx, transport, mcpserver.Peer{Elicit: true})
+}
+
+// Serve is [mcpserver.Server.Serve], and tells an idle client too of changed tools.
+func (h *Host) Serve(ctx context.Context, transport mcp.Transport, peer mcpserver.Peer) error {
+	defer h.watcher.poll()()
+	return h.Server.Serve(ctx, transport, peer)
+}
+
+// Close is [Home.Close]. Let calls end first.
+func (h *Host) Close() error { return h.Home.Close() }

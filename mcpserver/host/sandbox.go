@@ -17,27 +17,28 @@ import (
 	"github.com/tongs/tongs/firewall/gate"
 	"github.com/tongs/tongs/mcpserver"
 	"github.com/tongs/tongs/mcpserver/host/config"
+	"github.com/tongs/tongs/mcpserver/tool"
 	"github.com/tongs/tongs/runner"
 	"github.com/tongs/tongs/runner/sandbox"
 )
 
 // addSandbox hides what the firewall blocks even if [firewall] is off, which only removes a tool.
-func (a *App) addSandbox(cfg *runner.Config, f *config.File) error {
+func (h *Home) addSandbox(cfg *runner.Config, f *config.File) error {
 	settings := f.FirewallConfig()
 	settings.Workspace, settings.Private = cfg.Workspace, cfg.Private
-	guard, err := firewall.New(a.Sanitizer, settings)
+	guard, err := firewall.New(h.Sanitizer, settings)
 	if err != nil {
 		return fmt.Errorf("[firewall] %w", err)
 	}
 	box, err := sandbox.New(sandbox.Config{
-		Workspace: cfg.Workspace, Private: cfg.Private, Neighbours: a.workspaces, Hide: hider(guard, cfg.Private),
-		Read: f.Sandbox.Read, Write: f.Sandbox.Write, Relay: a.relay,
-		State: filepath.Join(a.Home, "sandbox"), Unheard: func(err error) { a.Warn(err.Error()) },
+		Workspace: cfg.Workspace, Private: cfg.Private, Neighbours: h.workspaces, Hide: hider(guard, cfg.Private),
+		Read: f.Sandbox.Read, Write: f.Sandbox.Write, Relay: h.relay,
+		State: filepath.Join(h.Dir, "sandbox"), Unheard: h.report,
 	})
 	if err != nil {
 		return fmt.Errorf("[sandbox] %w", err)
 	}
-	cfg.Sandbox, cfg.SandboxEnv, cfg.ConfineAll = box, f.Sandbox.Env, a.confineAll
+	cfg.Sandbox, cfg.SandboxEnv, cfg.ConfineAll = box, f.Sandbox.Env, h.confineAll
 	cfg.SecretEnv, err = secretVariables(f)
 	return err
 }
@@ -104,37 +105,29 @@ func isPlainFile(path string, private []string) bool {
 	})
 }
 
-// Contain assembles the parts for a person's sandboxed job, which is offered the
-// tools over what connect makes of each of its connections, all in one session. From
-// then on, whatever a assembles takes its client for hostile. Call stop when the job
-// has ended.
-func (a *App) Contain(text []byte, workspace string, session *gate.Session, connect func(net.Conn) mcp.Transport, warn func(error)) (_ mcpserver.Config, stop func(), _ error) {
+// Contain assembles the parts for a person's sandboxed job, which is offered the tools
+// over what connect makes of each of its connections, all in one session. From then on,
+// whatever h assembles takes its client for hostile.
+func (h *Home) Contain(text []byte, workspace string, session *gate.Session, connect func(net.Conn) mcp.Transport) (tool.Config, error) {
 	var (
-		mu sync.Mutex
-		w  *watcher // made for the first client, as most jobs have none
+		mu     sync.Mutex
+		inside *Host // opened for the first client, as most jobs have none
 	)
-	ctx, cancel := context.WithCancel(context.Background())
-	var polling sync.WaitGroup
-	server := func() (_ *mcpserver.Server, err error) {
+	h.relay = func(ctx context.Context, conn net.Conn) {
+		var err error
 		mu.Lock()
-		defer mu.Unlock()
-		if w == nil {
-			if w, err = a.watch(workspace, warn); err != nil {
-				return nil, err
-			}
-			polling.Go(func() { w.poll(ctx) })
+		if inside == nil {
+			inside, err = h.Open(workspace)
 		}
-		return w.server, nil
-	}
-	a.relay = func(ctx context.Context, conn net.Conn) {
-		s, err := server()
+		server := inside
+		mu.Unlock()
 		if err != nil {
-			warn(fmt.Errorf("the sandbox gets no tools: %w", err))
+			h.report(fmt.Errorf("the sandbox gets no tools: %w", err))
 			return
 		}
-		_ = s.Serve(ctx, connect(conn), mcpserver.Peer{Session: session}) // how a client leaves is its own affair
+		_ = server.Serve(ctx, connect(conn), mcpserver.Peer{Session: session}) // how a client leaves is its own affair
 	}
-	parts, err := a.Assemble(text, workspace)
-	a.relay, a.confineAll = nil, true
-	return parts, func() { cancel(); polling.Wait() }, err
+	parts, err := h.Assemble(text, workspace)
+	h.relay, h.confineAll = nil, true
+	return parts, err
 }

@@ -29,8 +29,8 @@ type state struct {
 }
 
 // stateFor returns the store that f names. It connects to nothing yet.
-func (a *App) stateFor(f *config.File) (gate.Store, error) {
-	s := &a.state
+func (h *Home) stateFor(f *config.File) (gate.Store, error) {
+	s := &h.state
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	err := f.State.Validate()
@@ -40,39 +40,39 @@ func (a *App) stateFor(f *config.File) (gate.Store, error) {
 		err = errors.New("it has changed, which takes a restart")
 	case s.store != nil:
 	case f.State == config.State{}:
-		s.store = gate.Files(filepath.Join(a.Home, "gate"))
+		s.store = gate.Files(filepath.Join(h.Dir, "gate"))
 	default:
-		if s.redis, err = a.newRedis(f.State); err == nil {
+		if s.redis, err = h.newRedis(f.State); err == nil {
 			s.store, s.settings = s.redis, f.State
 		}
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s: [state] %w", a.ConfigPath(), err)
+		return nil, fmt.Errorf("%s: [state] %w", h.ConfigPath(), err)
 	}
 	return s.store, nil
 }
 
-// stateAlone is stateFor outside a server, where the password's resolver is not yet mounted.
-func (a *App) stateAlone(f *config.File) (gate.Store, error) {
-	if !f.State.Password.IsZero() && a.backend.Load().leases == nil {
-		if _, _, err := a.Mount(f); err != nil {
+// State opens the store of the gate's records alone, with the resolver of its password.
+func (h *Home) State(f *config.File) (gate.Store, error) {
+	if !f.State.Password.IsZero() && h.backend.Load().leases == nil {
+		if _, _, err := h.Mount(f); err != nil {
 			return nil, err
 		}
 	}
-	return a.stateFor(f)
+	return h.stateFor(f)
 }
 
 // Tokens opens the tokens of the HTTP server's clients.
-func (a *App) Tokens(f *config.File) (token.Registry, error) {
-	store, err := a.stateAlone(f)
+func (h *Home) Tokens(f *config.File) (token.Registry, error) {
+	store, err := h.State(f)
 	return token.Registry{Store: store}, err
 }
 
-func (a *App) newRedis(settings config.State) (*redis.Store, error) {
+func (h *Home) newRedis(settings config.State) (*redis.Store, error) {
 	cfg := redis.Config{Addr: settings.URL.Addr, DB: settings.URL.DB, Prefix: settings.Prefix, Timeout: settings.Patience()}
 	cfg.Login = func(ctx context.Context) (username, password string, err error) {
 		if !settings.Password.IsZero() {
-			password, err = a.statePassword(ctx, settings.Password)
+			password, err = h.statePassword(ctx, settings.Password)
 		}
 		return settings.URL.User, password, err
 	}
@@ -81,16 +81,16 @@ func (a *App) newRedis(settings config.State) (*redis.Store, error) {
 	}
 	if settings.CAFile != "" {
 		cfg.TLS.RootCAs = x509.NewCertPool()
-		if err := cafile.AddTo(cfg.TLS.RootCAs, a.inHome(settings.CAFile)); err != nil {
+		if err := cafile.AddTo(cfg.TLS.RootCAs, h.inHome(settings.CAFile)); err != nil {
 			return nil, fmt.Errorf("ca_file: %w", err)
 		}
 	}
 	return redis.New(cfg)
 }
 
-// statePassword teaches the sanitizer the value before it is used.
-func (a *App) statePassword(ctx context.Context, r ref.Ref) (string, error) {
-	hold, err := latest{a}.Acquire(ctx, r)
+// statePassword has the sanitizer learn the value before it is used.
+func (h *Home) statePassword(ctx context.Context, r ref.Ref) (string, error) {
+	hold, err := latest{h}.Acquire(ctx, r)
 	if err != nil {
 		return "", err
 	}
@@ -102,7 +102,7 @@ func (a *App) statePassword(ctx context.Context, r ref.Ref) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", r, err)
 	}
-	if err := a.Sanitizer.Learn(r.String(), secret.Reveal()); err != nil && !errors.Is(err, mask.ErrTooShort) {
+	if err := h.Sanitizer.Learn(r.String(), secret.Reveal()); err != nil && !errors.Is(err, mask.ErrTooShort) {
 		return "", fmt.Errorf("%s cannot be masked, so it is not used: %w", r, err)
 	}
 	return strings.TrimRight(secret.Reveal(), "\r\n"), nil

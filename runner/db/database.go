@@ -21,7 +21,7 @@ import (
 // Or it is one value: a password, or a whole URL that stands in for URL.
 type Database struct {
 	Description string `toml:"description,omitempty"`
-	// URL starts with postgres://, mysql://, redis:// or rediss://. It may be a
+	// URL starts with postgres://, mysql://, redis://, rediss:// or the name of a host's own [Engine]. It may be a
 	// placeholder, and only what a placeholder brings may hold a password.
 	URL ref.Template `toml:"url"`
 	// Credential signs in for reads. Without it, the URL does.
@@ -37,7 +37,9 @@ type Database struct {
 var writtenPassword = regexp.MustCompile(`://[^/:]*:.+@|[?&]password=`)
 
 // Validate checks what can be checked without a secret.
-func (d Database) Validate() error {
+func (d Database) Validate() error { return d.validate(nil) }
+
+func (d Database) validate(engines []Engine) error {
 	if err := d.Policy.Validate(); err != nil {
 		return err
 	}
@@ -47,13 +49,13 @@ func (d Database) Validate() error {
 		return errors.New(`it needs a url, such as "postgres://db.example.com/app" or "{{local://NAME}}"`)
 	case writtenPassword.MatchString(written):
 		return errors.New("the url holds a password; store the whole URL with `tongs database add`, or name a credential")
-	case engineOf(d.Credential.String()) != "" && strings.ContainsAny(d.Credential.Path(), ":@"),
-		engineOf(d.WriteCredential.String()) != "" && strings.ContainsAny(d.WriteCredential.Path(), ":@"):
+	case engineOf(d.Credential.String(), engines...) != "" && strings.ContainsAny(d.Credential.Path(), ":@"),
+		engineOf(d.WriteCredential.String(), engines...) != "" && strings.ContainsAny(d.WriteCredential.Path(), ":@"):
 		return errors.New("a credential is a reference such as local://NAME, never the URL itself")
 	case len(d.URL.Refs()) > 0:
 		return nil
 	}
-	_, err := parseURL(written)
+	_, err := parseURL(written, engines...)
 	return err
 }
 
@@ -94,16 +96,16 @@ func (d Database) credential(write bool) ref.Ref {
 }
 
 // resolve fetches the secrets of one query.
-func (d Database) resolve(ctx context.Context, access runner.Access, write bool) (address, error) {
+func (d Database) resolve(ctx context.Context, call *runner.Call, engines []Engine, write bool) (address, error) {
 	r := d.credential(write)
-	username, password, err := fetch(ctx, access, r)
+	username, password, err := fetch(ctx, call, r)
 	if err != nil {
 		return address{}, err
 	}
-	if engineOf(password.Reveal()) != "" {
-		return parseSecretURL(access, r.String(), password)
+	if engineOf(password.Reveal(), engines...) != "" {
+		return parseSecretURL(call, r.String(), password, engines)
 	}
-	url, err := access.Expand(ctx, d.URL)
+	url, err := call.Expand(ctx, d.URL)
 	if err != nil {
 		return address{}, err
 	}
@@ -111,7 +113,7 @@ func (d Database) resolve(ctx context.Context, access runner.Access, write bool)
 	if refs := d.URL.Refs(); len(refs) > 0 {
 		label = refs[len(refs)-1].String()
 	}
-	addr, err := parseSecretURL(access, label, url)
+	addr, err := parseSecretURL(call, label, url, engines)
 	if username.Reveal() != "" {
 		addr.Username = username.Reveal()
 	}
@@ -122,12 +124,12 @@ func (d Database) resolve(ctx context.Context, access runner.Access, write bool)
 }
 
 // fetch returns a credential's fields. One that is a single value counts as a password.
-func fetch(ctx context.Context, access runner.Access, r ref.Ref) (username, password resolver.Secret, err error) {
+func fetch(ctx context.Context, call *runner.Call, r ref.Ref) (username, password resolver.Secret, err error) {
 	if r.IsZero() {
 		return username, password, nil
 	}
 	if r.Field() == "" {
-		fields, err := access.Fields(ctx, r, "username", "password")
+		fields, err := call.Fields(ctx, r, "username", "password")
 		if _, ok := fields["password"]; ok || err != nil {
 			return fields["username"], fields["password"], err
 		}
@@ -135,19 +137,19 @@ func fetch(ctx context.Context, access runner.Access, r ref.Ref) (username, pass
 			return username, password, fmt.Errorf("%s has a username but no field named password", r)
 		}
 	}
-	password, err = access.Expand(ctx, ref.MustParseTemplate("{{"+r.String()+"}}"))
+	password, err = call.Expand(ctx, ref.MustParseTemplate("{{"+r.String()+"}}"))
 	return username, password, err
 }
 
-// parseSecretURL also teaches the password by itself, which a sanitizer need not find in a URL.
-func parseSecretURL(access runner.Access, label string, url resolver.Secret) (address, error) {
-	addr, err := parseURL(url.Reveal())
+// parseSecretURL also hides the password by itself, which a sanitizer need not find in a URL.
+func parseSecretURL(call *runner.Call, label string, url resolver.Secret, engines []Engine) (address, error) {
+	addr, err := parseURL(url.Reveal(), engines...)
 	switch password := addr.Password.Reveal(); {
 	case err != nil || password == "":
 	case words.Ordinary(password) && (password == addr.Username || password == addr.Database):
-		access.Note(label + " has a password that is also its user's or database's name, which is not masked")
+		call.Note(label + " has a password that is also its user's or database's name, which is not masked")
 	default:
-		err = access.Learn(label, addr.Password)
+		err = call.Learn(label, addr.Password)
 	}
 	return addr, err
 }

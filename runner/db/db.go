@@ -17,6 +17,9 @@ import (
 	"time"
 
 	"github.com/tongs/tongs/audit/flow"
+	"github.com/tongs/tongs/internal/advice"
+	"github.com/tongs/tongs/internal/jsonmap"
+	"github.com/tongs/tongs/mask"
 	"github.com/tongs/tongs/runner"
 )
 
@@ -36,15 +39,15 @@ type Config struct {
 
 // A Request is one statement.
 type Request struct {
-	Database string
+	Database string `json:"database"`
 	// Query is SQL, or a command line for Redis.
-	Query string
+	Query string `json:"query"`
 	// Params are bound to the query's placeholders, or follow a Redis command.
-	Params []Value
+	Params []Value `json:"params,omitempty"`
 	// MaxRows is 100 if zero.
-	MaxRows int
+	MaxRows int `json:"max_rows,omitempty"`
 	// Write uses the write credential, and commits.
-	Write bool
+	Write bool `json:"write,omitempty"`
 }
 
 // A Result is masked.
@@ -76,7 +79,7 @@ func New(r *runner.Runner, cfg Config) (*Client, error) {
 	cfg.Timeout, cfg.Databases = cmp.Or(cfg.Timeout, 30*time.Second), maps.Clone(cfg.Databases)
 	c := &Client{runner: r, cfg: cfg, roots: map[string]*x509.CertPool{}}
 	for name, d := range cfg.Databases {
-		err := d.Validate()
+		err := d.validate(cfg.Engines)
 		if err == nil {
 			c.roots[name], err = readRoots(d.CAFile)
 		}
@@ -95,8 +98,7 @@ func (c *Client) Databases() map[string]Database { return maps.Clone(c.cfg.Datab
 // a Client can be replaced while it is in use.
 func (c *Client) Close() { c.pools.close() }
 
-// Plan checks a request and says what it would do. A refusal is a [runner.ErrRefused].
-func (c *Client) Plan(req Request) (plan runner.Plan, err error) {
+func (c *Client) plan(req Request) (plan runner.Plan, err error) {
 	plan.Target = req.Database + ": " + req.Query
 	if req.Write {
 		plan.Target = req.Database + " (write): " + req.Query
@@ -105,7 +107,7 @@ func (c *Client) Plan(req Request) (plan runner.Plan, err error) {
 	switch {
 	case !known:
 		names := cmp.Or(strings.Join(slices.Sorted(maps.Keys(c.cfg.Databases)), ", "), "none")
-		err = fmt.Errorf("database %q is not set up (there are: %s); a person can add it with `tongs database add`", req.Database, names)
+		err = advice.Add(fmt.Errorf("database %q is not set up (there are: %s)", req.Database, names), "a person can add it with `tongs database add`")
 	case req.Write && d.WriteCredential.IsZero():
 		err = fmt.Errorf("database %s is read-only; a person can give it a write_credential", req.Database)
 	case strings.TrimSpace(req.Query) == "":
@@ -131,27 +133,30 @@ func (c *Client) Plan(req Request) (plan runner.Plan, err error) {
 }
 
 // Query runs one statement. Its result and its error are masked.
-func (c *Client) Query(ctx context.Context, req Request) (result Result, err error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, c.cfg.Timeout, timeoutError(c.cfg.Timeout))
-	defer cancel()
-	plan, refusal := c.Plan(req)
-	// A login that is turned down has run nothing, and its successor may work.
-	for range 2 {
-		err = c.runner.Do(ctx, "db_query", plan, func(ctx context.Context, access runner.Access) (err error) {
-			if err = refusal; err == nil {
-				result, err = c.query(ctx, access, req)
-			}
-			return err
-		})
-		if !errors.Is(err, ErrLogin) {
-			break
-		}
-	}
-	return result, err
+func (c *Client) Query(ctx context.Context, req Request) (Result, error) {
+	return runner.PrepareAndDo(ctx, c.runner, "db_query", func(context.Context) (runner.Op[Result], error) { return c.Prepare(req) })
 }
 
-func (c *Client) query(ctx context.Context, access runner.Access, req Request) (Result, error) {
-	addr, err := c.cfg.Databases[req.Database].resolve(ctx, access, req.Write)
+// Prepare checks a request, as [runner.Runner.PrepareCall] does.
+func (c *Client) Prepare(req Request) (runner.Op[Result], error) {
+	plan, refusal := c.plan(req)
+	arguments, err := jsonmap.Encode(req)
+	return runner.Op[Result]{
+		Tool: "db_query", Arguments: string(arguments), Plan: plan, Mask: runner.Masked[Result],
+		Run: func(ctx context.Context, call *runner.Call) (Result, error) {
+			ctx, cancel := context.WithTimeoutCause(ctx, c.cfg.Timeout, timeoutError(c.cfg.Timeout))
+			defer cancel()
+			result, err := c.query(ctx, call, req)
+			if errors.Is(err, ErrLogin) { // nothing has run, and the login's successor may work
+				return c.query(ctx, call, req)
+			}
+			return result, err
+		},
+	}, cmp.Or(refusal, err)
+}
+
+func (c *Client) query(ctx context.Context, call *runner.Call, req Request) (Result, error) {
+	addr, err := c.cfg.Databases[req.Database].resolve(ctx, call, c.cfg.Engines, req.Write)
 	if err != nil {
 		return Result{}, fmt.Errorf("database %s: %w", req.Database, err)
 	}
@@ -163,7 +168,7 @@ func (c *Client) query(ctx context.Context, access runner.Access, req Request) (
 	if err != nil {
 		return Result{}, fmt.Errorf("database %s: %w", req.Database, err)
 	}
-	p := c.pools.join(addr.key(req), access.Keep(), func(ctx context.Context) (Conn, error) {
+	p := c.pools.join(addr.key(req), call.Keep(), func(ctx context.Context) (Conn, error) {
 		return c.cfg.Engines[at].Connect(ctx, login)
 	})
 	defer p.leave()
@@ -173,7 +178,7 @@ func (c *Client) query(ctx context.Context, access runner.Access, req Request) (
 		MaxRows: cmp.Or(req.MaxRows, min(defaultRows, c.cfg.MaxRows)), MaxBytes: c.cfg.MaxOutput,
 	}
 	for fresh := false; ; fresh = true {
-		rows := newCollector(access.Mask, statement.MaxRows, statement.MaxBytes)
+		rows := newCollector(func(text string) string { return call.Mask(text, mask.Options{}) }, statement.MaxRows, statement.MaxBytes)
 		outcome, err := p.run(ctx, statement, rows, fresh)
 		if err == nil {
 			return rows.finish(outcome), nil

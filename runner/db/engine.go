@@ -24,7 +24,8 @@ var (
 
 // An Engine speaks to one kind of database.
 type Engine interface {
-	// Name is postgres, mysql or redis.
+	// Name is postgres, mysql or redis, or the URL scheme of a host's own engine. Such a one
+	// gets every option but those for TLS, and port 0 if the URL has none.
 	Name() string
 	// Connect signs in. It takes no setting from anywhere but login.
 	Connect(ctx context.Context, login Login) (Conn, error)

@@ -58,14 +58,14 @@ func (a *address) setOption(written, value string) error {
 	isTLS := slices.Contains(tlsOptions, name)
 	_, again := a.Options[name]
 	switch {
-	case slices.Contains(ignored, name):
+	case a.isBuiltIn() && slices.Contains(ignored, name):
 	case again, isTLS && a.mode != unsaid:
 		return fmt.Errorf("the URL sets %s twice, perhaps under another name", name)
 	case isTLS:
 		if a.mode = tlsModes[strings.ToLower(value)]; a.mode == unsaid {
 			return errors.New("sslmode must be verify-full, verify-ca, require or disable; none falls back to a plain connection")
 		}
-	case slices.Contains(obeyed[a.engine], name):
+	case !a.isBuiltIn() || slices.Contains(obeyed[a.engine], name):
 		a.Options[name] = value
 	case name == "sslrootcert", name == "ssl-ca", name == "ssl_ca":
 		return fmt.Errorf("the URL's option %s is not allowed; remove it, and name the file with ca_file", written)

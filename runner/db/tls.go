@@ -36,7 +36,7 @@ var (
 func (a address) login(roots *x509.CertPool) (Login, error) {
 	login := a.Login
 	switch {
-	case login.Username == "" && a.engine != "redis":
+	case login.Username == "" && a.isBuiltIn() && a.engine != "redis":
 		return Login{}, errors.New("neither the URL nor the credential names a user")
 	case strings.ContainsRune(fmt.Sprint(login.Username, login.Database, login.Options), 0):
 		return Login{}, errors.New("the login holds a NUL byte")

@@ -14,7 +14,7 @@ import (
 )
 
 var (
-	engines = map[string]string{
+	schemes = map[string]string{
 		"postgres": "postgres", "postgresql": "postgres",
 		"mysql": "mysql", "mariadb": "mysql",
 		"redis": "redis", "rediss": "redis",
@@ -31,21 +31,29 @@ type address struct {
 	mode   tlsMode
 }
 
+func (a address) isBuiltIn() bool { return ports[a.engine] != "" }
+
 func withoutDriver(text string) string {
 	return withDriver.ReplaceAllString(strings.TrimSpace(text), "$1://")
 }
 
-func engineOf(text string) string {
+// engineOf also knows the host's own engines, whose names are their schemes.
+func engineOf(text string, engines ...Engine) string {
 	scheme, _, ok := strings.Cut(withoutDriver(text), "://")
 	if !ok {
 		return ""
 	}
-	return engines[strings.ToLower(scheme)]
+	for _, e := range engines {
+		if strings.EqualFold(e.Name(), scheme) {
+			return e.Name()
+		}
+	}
+	return schemes[strings.ToLower(scheme)]
 }
 
 // parseURL quotes no part of text: in a mistyped URL, any may be the password.
-func parseURL(text string) (a address, err error) {
-	if a.engine = engineOf(text); a.engine == "" {
+func parseURL(text string, engines ...Engine) (a address, err error) {
+	if a.engine = engineOf(text, engines...); a.engine == "" {
 		return address{}, errors.New("the URL must start with postgres://, mysql://, redis:// or rediss://")
 	}
 	u, err := url.Parse(withoutDriver(text))
@@ -53,8 +61,8 @@ func parseURL(text string) (a address, err error) {
 	if err != nil || strings.Contains(text, "#") || strings.Contains(u.EscapedPath()+u.RawQuery, "@") {
 		return address{}, errors.New("the URL is not scheme://user:password@host:port/database; percent-encode any / ? # % or space in the password")
 	}
-	port, err := strconv.ParseUint(cmp.Or(u.Port(), ports[a.engine]), 10, 16)
-	if err != nil || port == 0 || u.Hostname() == "" || strings.ContainsAny(u.Host, ",()") {
+	port, err := strconv.ParseUint(cmp.Or(u.Port(), ports[a.engine], "0"), 10, 16)
+	if err != nil || port == 0 && a.isBuiltIn() || u.Hostname() == "" || strings.ContainsAny(u.Host, ",()") {
 		return address{}, errors.New("the URL must name one host, with a port from 1 to 65535 if any")
 	}
 	password, _ := u.User.Password()

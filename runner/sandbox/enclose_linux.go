@@ -52,7 +52,7 @@ type plan struct {
 	Guards    []guard
 }
 
-func (s *Sandbox) enclose(ctx context.Context, cmd *exec.Cmd, cell runner.Cell) (leave func() error, err error) {
+func (s *Sandbox) enclose(ctx context.Context, cmd *exec.Cmd, cell runner.SandboxSpec) (leave func() error, err error) {
 	v, err := newView(s.cfg)
 	if err != nil {
 		return nil, err

@@ -22,7 +22,7 @@ import (
 type rig struct {
 	testing.TB
 	sandbox.Config
-	cell runner.Cell
+	cell runner.SandboxSpec
 	home string
 }
 

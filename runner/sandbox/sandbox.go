@@ -82,7 +82,7 @@ func Init() {
 
 // Enclose implements [runner.Sandbox]. The process that cmd then starts ignores
 // signals: they reach the command if they are sent to its process group.
-func (s *Sandbox) Enclose(ctx context.Context, cmd *exec.Cmd, cell runner.Cell) (leave func() error, err error) {
+func (s *Sandbox) Enclose(ctx context.Context, cmd *exec.Cmd, cell runner.SandboxSpec) (leave func() error, err error) {
 	switch {
 	case !initCalled.Load():
 		return nil, errors.New("this program must call sandbox.Init first in main, as it is started again inside")

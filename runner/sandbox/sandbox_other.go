@@ -13,6 +13,6 @@ import (
 
 func runInit() int { return 1 }
 
-func (*Sandbox) enclose(context.Context, *exec.Cmd, runner.Cell) (func() error, error) {
+func (*Sandbox) enclose(context.Context, *exec.Cmd, runner.SandboxSpec) (func() error, error) {
 	return nil, fmt.Errorf("it needs Linux and bubblewrap, and this is %s; run Tongs in a Linux virtual machine", runtime.GOOS)
 }

@@ -14,7 +14,7 @@ import (
 func TestOnlyLinuxHasASandbox(t *testing.T) {
 	box, err := sandbox.New(sandbox.Config{Workspace: t.TempDir()})
 	if err == nil {
-		_, err = box.Enclose(t.Context(), exec.Command("true"), runner.Cell{})
+		_, err = box.Enclose(t.Context(), exec.Command("true"), runner.SandboxSpec{})
 	}
 	if err == nil || !strings.Contains(err.Error(), "needs Linux") {
 		t.Errorf("got %v", err)

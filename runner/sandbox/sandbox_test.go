@@ -28,7 +28,7 @@ func TestMistakesInTheConfig(t *testing.T) {
 func TestNoWorkspaceIsNotTheCurrentFolder(t *testing.T) {
 	box, err := sandbox.New(sandbox.Config{})
 	if err == nil {
-		_, err = box.Enclose(t.Context(), exec.Command("true"), runner.Cell{})
+		_, err = box.Enclose(t.Context(), exec.Command("true"), runner.SandboxSpec{})
 	}
 	if err == nil || !strings.Contains(err.Error(), "no workspace") {
 		t.Errorf("got %v", err)

@@ -119,7 +119,7 @@ func init() {
 	probes["nest"] = func([]string) {
 		box, _ := sandbox.New(sandbox.Config{Workspace: "."})
 		cmd := exec.Command("touch", "ran")
-		leave, err := box.Enclose(context.Background(), cmd, runner.Cell{})
+		leave, err := box.Enclose(context.Background(), cmd, runner.SandboxSpec{})
 		if err == nil {
 			err = errors.Join(cmd.Run(), leave())
 		}

@@ -43,12 +43,12 @@ var (
 //
 // A body without GetBody is held in memory to be hashed, and may be 32 MiB long.
 // To S3, one whose length is known streams unsigned instead.
-func Sign(ctx context.Context, access runner.Access, how service.SigV4, req *http.Request) error {
+func Sign(ctx context.Context, call *runner.Call, how service.SigV4, req *http.Request) error {
 	s3 := slices.Contains(likeS3, how.Service)
 	if err := settle(req, s3); err != nil {
 		return err
 	}
-	keys, err := keysOf(ctx, access, how)
+	keys, err := keysOf(ctx, call, how)
 	if err != nil {
 		return err
 	}
@@ -64,7 +64,7 @@ func Sign(ctx context.Context, access runner.Access, how service.SigV4, req *htt
 	}
 	// The rest of the header is the key's ID and words that other text shares.
 	_, signature, _ := strings.Cut(req.Header.Get("Authorization"), ", Signature=")
-	return access.Learn("aws signature", resolver.NewSecret(signature))
+	return call.Learn("aws signature", resolver.NewSecret(signature))
 }
 
 // settle spells req so that what is signed is what the server works out from what it receives.
@@ -85,8 +85,8 @@ func settle(req *http.Request, s3 bool) error {
 	return nil
 }
 
-func keysOf(ctx context.Context, access runner.Access, how service.SigV4) (aws.Credentials, error) {
-	fields, err := fieldsOf(ctx, access, how)
+func keysOf(ctx context.Context, call *runner.Call, how service.SigV4) (aws.Credentials, error) {
+	fields, err := fieldsOf(ctx, call, how)
 	if err != nil {
 		return aws.Credentials{}, err
 	}
@@ -99,13 +99,13 @@ func keysOf(ctx context.Context, access runner.Access, how service.SigV4) (aws.C
 	return keys, nil
 }
 
-func fieldsOf(ctx context.Context, access runner.Access, how service.SigV4) (fields map[string]resolver.Secret, err error) {
+func fieldsOf(ctx context.Context, call *runner.Call, how service.SigV4) (fields map[string]resolver.Secret, err error) {
 	if !how.Credential.IsZero() {
-		return access.Fields(ctx, how.Credential, idField, secretField, tokenField)
+		return call.Fields(ctx, how.Credential, idField, secretField, tokenField)
 	}
 	fields = map[string]resolver.Secret{}
 	for name, t := range map[string]ref.Template{idField: how.AccessKeyID, secretField: how.SecretAccessKey, tokenField: how.SessionToken} {
-		if fields[name], err = access.Expand(ctx, t); err != nil {
+		if fields[name], err = call.Expand(ctx, t); err != nil {
 			return nil, err
 		}
 	}

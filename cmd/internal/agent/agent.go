@@ -1,5 +1,5 @@
-// Package agent is the loop between a model and Tongs' tools. It is an MCP client of
-// a server in this process, and has no tool of its own: whatever the model does is
+// Package agent is the loop between a model and Tongs' tools. It calls a
+// tool set, and has no tool of its own: whatever the model does is
 // gated, audited and masked, as there is no other way to do it.
 package agent
 
@@ -12,9 +12,9 @@ import (
 
 	"github.com/tongs/tongs/cmd/internal/agent/model"
 	"github.com/tongs/tongs/firewall/gate"
-	"github.com/tongs/tongs/internal/teach"
 	"github.com/tongs/tongs/mask"
-	app "github.com/tongs/tongs/mcpserver/host"
+	"github.com/tongs/tongs/mcpserver/host"
+	"github.com/tongs/tongs/mcpserver/tool"
 )
 
 // maxMessage bounds an error's text, which may be a server's whole page.
@@ -38,7 +38,7 @@ var (
 // An Agent is what conversations share.
 type Agent struct {
 	Model *model.Client
-	Host  *app.Host
+	Host  *host.Host
 	// Sanitizer is the one that the host has.
 	Sanitizer mask.Sanitizer
 	// MaxSteps bounds the model's replies in one turn.
@@ -49,8 +49,7 @@ type Agent struct {
 // It takes one turn at a time.
 type Conversation struct {
 	Agent
-	session *gate.Session
-	store   teach.Store
+	session tool.Session
 	history []model.Message
 	callIDs map[string]bool
 }
@@ -58,13 +57,13 @@ type Conversation struct {
 // Start opens a clean conversation. Those of one series, if that is not empty,
 // share their approvals.
 func (a Agent) Start(series string) *Conversation {
-	session := gate.NewSession()
+	session := a.Host.Tools().Session(nil)
 	session.Series = series
 	return &Conversation{Agent: a, session: session, callIDs: map[string]bool{}}
 }
 
 // Close has the gate forget the conversation.
-func (c *Conversation) Close() { app.EndSession(c.Host.Parts().Gate, c.session) }
+func (c *Conversation) Close() { c.session.Close() }
 
 // A Turn is what the person says, and how they follow what comes of it.
 type Turn struct {
@@ -102,21 +101,16 @@ func (c *Conversation) Take(ctx context.Context, t Turn) End {
 }
 
 func (c *Conversation) loop(ctx context.Context, t Turn) (steps int, _ error) {
-	tools, err := c.connect(ctx, t)
-	if err != nil {
-		return 0, err
-	}
-	defer tools.close()
 	prompt, err := c.accept(ctx, t)
 	if err != nil {
 		return 0, err
 	}
 	before := len(c.history)
 	if before == 0 {
-		c.history = append(c.history, model.System(instructions+tools.instructions()))
+		c.history = append(c.history, model.System(instructions+tool.Instructions))
 	}
 	c.history = append(c.history, model.User(prompt))
-	steps, unfinished, err := c.work(ctx, t, tools)
+	steps, unfinished, err := c.work(ctx, t)
 	switch {
 	case err == nil:
 	case steps > 0 || unfinished != "" && ctx.Err() != nil:
@@ -130,13 +124,12 @@ func (c *Conversation) loop(ctx context.Context, t Turn) (steps int, _ error) {
 
 // work takes steps until the model has answered. If it fails, it also returns what
 // the person has seen of the last reply.
-func (c *Conversation) work(ctx context.Context, t Turn, tools *toolbox) (steps int, unfinished string, _ error) {
+func (c *Conversation) work(ctx context.Context, t Turn) (steps int, unfinished string, _ error) {
 	for ; steps < c.MaxSteps; steps++ {
-		offered, err := tools.list(ctx)
-		if err != nil {
+		if err := ctx.Err(); err != nil {
 			return steps, "", err
 		}
-		reply, err := c.complete(ctx, t, offered)
+		reply, err := c.complete(ctx, t, c.Tools())
 		if err != nil {
 			return steps, reply.Text, err
 		}
@@ -146,7 +139,7 @@ func (c *Conversation) work(ctx context.Context, t Turn, tools *toolbox) (steps 
 		}
 		// One after another: a model counts on the order in which it wrote them.
 		for _, call := range reply.Calls {
-			c.history = append(c.history, model.Result(call.ID, tools.answer(ctx, call)))
+			c.history = append(c.history, model.Result(call.ID, c.answer(ctx, t, call)))
 		}
 	}
 	return steps, "", fmt.Errorf("%w after %d steps, which is the limit (--max-steps)", errStepLimit, steps)
@@ -186,11 +179,6 @@ func (c *Conversation) hide(text string) string {
 	return text
 }
 
-// explain masks first, as a cut could split a secret out of hiding.
 func (c *Conversation) explain(err error) string {
-	text, _ := mask.String(c.Sanitizer, err.Error(), mask.Options{})
-	if len(text) > maxMessage {
-		text = strings.ToValidUTF8(text[:maxMessage], "") + "…"
-	}
-	return text
+	return mask.Head(c.Sanitizer, err.Error(), maxMessage).String()
 }

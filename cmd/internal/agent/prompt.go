@@ -40,7 +40,7 @@ func (c *Conversation) accept(ctx context.Context, t Turn) (string, error) {
 	if !utf8.ValidString(t.Prompt) {
 		t.Emit(Notice{"the prompt is not UTF-8, so the model reads \uFFFD for some of its characters"})
 	}
-	if err := c.store.Teach(ctx, c.Sanitizer, c.Host.Parts().Resolvers); err != nil {
+	if err := c.Host.Runner().Preload(ctx); err != nil {
 		return "", fmt.Errorf("nothing was sent, as the stored secrets cannot be masked: %w", err)
 	}
 	prompt, hidden := redact(c.Sanitizer, strings.ToValidUTF8(t.Prompt, "\uFFFD"))
@@ -50,7 +50,7 @@ func (c *Conversation) accept(ctx context.Context, t Turn) (string, error) {
 	typed, _ := redact(c.Sanitizer, t.Typed)
 	for _, url := range typedURLs(typed) {
 		arguments, _ := json.Marshal(map[string]string{"url": url}) // strings always encode
-		if err := c.Host.Grant(ctx, c.session, "web_fetch", arguments); err != nil {
+		if err := c.session.Grant(ctx, "web_fetch", arguments); err != nil {
 			t.Emit(Notice{"the gate cannot grant the URL that you typed: " + c.explain(err)})
 			break
 		}

@@ -10,11 +10,11 @@ import (
 	"strings"
 
 	"github.com/tongs/tongs/cmd/internal/servicespec"
-	"github.com/tongs/tongs/internal/call"
 	"github.com/tongs/tongs/mask"
 	"github.com/tongs/tongs/mcpserver/host/config"
 	"github.com/tongs/tongs/ref"
 	"github.com/tongs/tongs/resolver"
+	"github.com/tongs/tongs/runner"
 	"github.com/tongs/tongs/runner/service"
 )
 
@@ -25,15 +25,15 @@ var (
 
 // audited makes a change only once its start is on record.
 func (s *Server) audited(ctx context.Context, r request, tool, target string, refs []ref.Ref, change func() error) error {
-	_, span := call.Recorder{Sink: r.parts.Audit, Sanitizer: s.app.Sanitizer}.Begin(ctx, tool)
-	span.Aim(target, refs)
-	if err := span.Start(); err != nil {
-		return span.End(err)
+	op := runner.Op[struct{}]{Tool: tool, Plan: runner.Plan{Target: target, Refs: refs}}
+	op.Run = func(_ context.Context, call *runner.Call) (none struct{}, _ error) {
+		for _, stored := range refs {
+			call.NoteUse(stored)
+		}
+		return none, change()
 	}
-	for _, used := range refs {
-		span.Use(used)
-	}
-	return span.End(change())
+	_, err := runner.Do(ctx, r.parts.Runner, op)
+	return err
 }
 
 // addService always takes a new value. If it could point a stored secret at an address
@@ -41,7 +41,7 @@ func (s *Server) audited(ctx context.Context, r request, tool, target string, re
 func (s *Server) addService(ctx context.Context, r request) (string, error) {
 	s.changing.Lock()
 	defer s.changing.Unlock()
-	r.setup = s.setups.current()
+	r.setup = s.current()
 	secret, err := r.secret()
 	if err := cmp.Or(r.Stale, err); err != nil {
 		return "", err
@@ -160,7 +160,7 @@ func (s *Server) rotate(ctx context.Context, r request) (string, error) {
 func (s *Server) removeService(ctx context.Context, r request) (string, error) {
 	s.changing.Lock()
 	defer s.changing.Unlock()
-	r.setup = s.setups.current()
+	r.setup = s.current()
 	name := r.field("name")
 	if _, ok := r.services[name]; !ok {
 		return "", errNoService

@@ -19,7 +19,7 @@ import (
 	"sync"
 	"time"
 
-	app "github.com/tongs/tongs/mcpserver/host"
+	"github.com/tongs/tongs/mcpserver/host"
 	"github.com/tongs/tongs/scanner"
 )
 
@@ -37,13 +37,13 @@ type Options struct {
 
 // A Server is a dashboard that is listening.
 type Server struct {
-	app       *app.App
+	app       *host.Home
 	options   Options
 	listener  net.Listener
 	door      *door
 	templates *template.Template
 
-	setups  setups
+	host    *host.Host
 	history history
 	checks  checks
 	scans   scans
@@ -53,17 +53,18 @@ type Server struct {
 
 // Listen checks the configuration and takes the port. Call [Server.Serve] next, and
 // leave a to the server until that returns.
-func Listen(a *app.App, o Options) (_ *Server, err error) {
+func Listen(a *host.Home, o Options) (_ *Server, err error) {
 	address, err := loopback(o.Listen)
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{app: a, options: o, setups: setups{app: a, workspace: o.Workspace}, history: history{dir: a.AuditDir()}}
+	s := &Server{app: a, options: o, history: history{dir: a.AuditDir()}}
 	if s.templates, err = parseTemplates(s.shown); err != nil {
 		return nil, err
 	}
-	if current := s.setups.current(); current.Stale != nil {
-		return nil, current.Stale
+	a.OnError = func(error) {} // each page says so
+	if s.host, err = a.Open(o.Workspace); err != nil {
+		return nil, err
 	}
 	if s.listener, err = net.Listen("tcp", address.String()); err != nil {
 		return nil, err

@@ -14,6 +14,7 @@ import (
 
 	"github.com/tongs/tongs/internal/session"
 	"github.com/tongs/tongs/resolver"
+	"github.com/tongs/tongs/runner"
 )
 
 const (
@@ -119,7 +120,7 @@ func (d *door) admitted(next http.Handler) http.Handler {
 			http.Error(w, "This browser is not signed in.", http.StatusUnauthorized)
 			return
 		}
-		next.ServeHTTP(w, r.WithContext(session.With(r.Context(), v.id, "dashboard")))
+		next.ServeHTTP(w, r.WithContext(runner.WithCaller(r.Context(), runner.Caller{Session: v.id, Client: "dashboard"})))
 	})
 }
 

@@ -86,7 +86,7 @@ func (r request) field(name string) string { return strings.TrimSpace(r.form.Get
 // view serves a template, filled with what load returns.
 func view[T any](s *Server, name string, load func(context.Context, request) (T, error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		current, err := s.setups.taught(r.Context())
+		current, err := s.preloaded(r.Context())
 		var data T
 		if err == nil {
 			data, err = load(r.Context(), request{current, r.URL.Query()})
@@ -109,7 +109,7 @@ func (s *Server) action(do func(context.Context, request) (string, error)) http.
 			s.say(w, http.StatusBadRequest, "the form is malformed or too large; a secret holds at most 1 MiB")
 			return
 		}
-		current, err := s.setups.taught(r.Context())
+		current, err := s.preloaded(r.Context())
 		var done string
 		if err == nil {
 			done, err = do(r.Context(), request{current, r.PostForm})

@@ -20,7 +20,7 @@ import (
 
 // stop has the gate stop a call, and returns its request.
 func (r *rig) stop(session *gate.Session, call gate.Call) gate.Request {
-	keeper := r.setups.current().parts.Gate
+	keeper := r.current().parts.Gate
 	call.Action.Effect = flow.Critical
 	_, _ = keeper.Admit(r.t.Context(), session, call) // the queue tells how it went
 	requests, err := keeper.Requests(r.t.Context())
@@ -77,7 +77,7 @@ func TestTheGatesOwnVariablesAreMasked(t *testing.T) {
 func TestNothingIsShownThatCouldNotBeMasked(t *testing.T) {
 	r := newRig(t, "")
 	r.record(audit.Event{Tool: "exec", Target: r.keep("key"), Outcome: audit.OK})
-	stored, err := filepath.Glob(filepath.Join(r.app.Home, "secrets.*"))
+	stored, err := filepath.Glob(filepath.Join(r.app.Dir, "secrets.*"))
 	must(t, err)
 	for _, name := range stored {
 		must(t, os.WriteFile(name, []byte("damaged"), 0o600))

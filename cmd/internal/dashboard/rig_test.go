@@ -14,7 +14,7 @@ import (
 
 	"github.com/tongs/tongs/audit"
 	"github.com/tongs/tongs/internal/test/testsecret"
-	app "github.com/tongs/tongs/mcpserver/host"
+	"github.com/tongs/tongs/mcpserver/host"
 	"github.com/tongs/tongs/ref"
 	"github.com/tongs/tongs/resolver"
 	"github.com/tongs/tongs/scanner"
@@ -40,7 +40,7 @@ type rig struct {
 // newRig does not follow the audit log: see [rig.serve].
 func newRig(t testing.TB, config string) *rig {
 	t.Setenv("TONGS_KEY_STORAGE", "file")
-	a, err := app.At(t.TempDir())
+	a, err := host.NewHome(host.Options{Dir: t.TempDir()})
 	must(t, err)
 	t.Cleanup(func() { must(t, a.Close()) })
 	must(t, os.WriteFile(a.ConfigPath(), []byte(config), 0o600))

@@ -10,7 +10,7 @@ import (
 
 	"github.com/tongs/tongs/cmd/internal/clients"
 	"github.com/tongs/tongs/mask"
-	app "github.com/tongs/tongs/mcpserver/host"
+	"github.com/tongs/tongs/mcpserver/host"
 	"github.com/tongs/tongs/mcpserver/host/config"
 )
 
@@ -57,15 +57,15 @@ func orElse(found []Finding, fine Finding) []Finding {
 
 // An exam is one run of the checks.
 type exam struct {
-	*app.App
+	*host.Home
 	place clients.Place
 	setup
 }
 
 // Run makes every check, whatever the others have found.
-func Run(ctx context.Context, a *app.App, place clients.Place) (all []Finding) {
-	e := &exam{App: a, place: place, setup: setup{file: new(config.File)}}
-	_ = a.LearnStore(ctx) // so that findings are masked; the store's check reports a failure
+func Run(ctx context.Context, a *host.Home, place clients.Place) (all []Finding) {
+	e := &exam{Home: a, place: place, setup: setup{file: new(config.File)}}
+	_ = a.Preload(ctx) // so that findings are masked; the store's check reports a failure
 	for _, check := range []struct {
 		name string
 		run  func(context.Context) []Finding

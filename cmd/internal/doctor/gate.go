@@ -20,7 +20,7 @@ func (e *exam) gate(ctx context.Context) (found []Finding) {
 	}
 	fix := "see that Redis runs, and check [state] in " + e.ConfigPath()
 	if e.file.State == (config.State{}) {
-		dir := filepath.Join(e.Home, "gate")
+		dir := filepath.Join(e.Dir, "gate")
 		if _, err := os.Lstat(dir); err != nil {
 			return orElse(found, skipped("it has recorded nothing yet"))
 		}

@@ -18,19 +18,19 @@ import (
 var confidential = []string{"secrets.key", "audit", "gate"}
 
 func (e *exam) permissions(context.Context) (found []Finding) {
-	home, err := os.Stat(e.Home)
+	home, err := os.Stat(e.Dir)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return []Finding{skipped(e.Home + " does not exist yet; Tongs makes it private when it first writes")}
+		return []Finding{skipped(e.Dir + " does not exist yet; Tongs makes it private when it first writes")}
 	case err != nil || !home.IsDir():
-		return []Finding{problem(e.Home+" is no folder that you can open", "point TONGS_HOME at a folder of your own")}
+		return []Finding{problem(e.Dir+" is no folder that you can open", "point TONGS_HOME at a folder of your own")}
 	case runtime.GOOS == "windows":
 		return []Finding{skipped("not checked on Windows, where files inherit their folder's permissions")}
 	}
 	names := []string{".", "config.toml", "secrets.store", "plugins"}
-	plugins, _ := fs.Glob(os.DirFS(e.Home), "plugins/*") // the pattern is valid
+	plugins, _ := fs.Glob(os.DirFS(e.Dir), "plugins/*") // the pattern is valid
 	for _, name := range slices.Concat(names, plugins, confidential) {
-		path := filepath.Join(e.Home, name)
+		path := filepath.Join(e.Dir, name)
 		info, err := os.Stat(path)
 		if err != nil {
 			continue // absent, or reported by the check that reads it
@@ -55,7 +55,7 @@ func (e *exam) store(ctx context.Context) []Finding {
 	if err != nil {
 		return []Finding{problem(err.Error(), "unlock the keyring, or restore the key or the store from a backup; see \"When it does not open\" in docs/store.md")}
 	}
-	if _, err := os.Stat(filepath.Join(e.Home, "secrets.store")); err != nil {
+	if _, err := os.Stat(filepath.Join(e.Dir, "secrets.store")); err != nil {
 		return []Finding{skipped("there is none yet; the first secret makes it, and its key")}
 	}
 	return []Finding{ok("%s", health.Detail)}

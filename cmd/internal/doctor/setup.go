@@ -63,7 +63,7 @@ func (e *exam) plugin(ctx context.Context, name string) Finding {
 	defer cancel()
 	client, settings := e.resolvers[name].(*plugin.Client), fmt.Sprintf("[resolvers.%s] in %s", name, e.ConfigPath())
 	if err := client.Start(ctx); err != nil {
-		return problem(err.Error(), "see that its program is beside tongs or in the plugins folder of "+e.Home+", and check "+settings)
+		return problem(err.Error(), "see that its program is beside tongs or in the plugins folder of "+e.Dir+", and check "+settings)
 	}
 	switch health, err := client.Check(ctx); {
 	case errors.Is(err, errors.ErrUnsupported):
@@ -121,7 +121,7 @@ func (e *exam) missing(ctx context.Context, user string, refs []ref.Ref) (found 
 			found = append(found, problem(needs+", and no such resolver is on", fmt.Sprintf("add [resolvers.%s] to %s, or correct the reference", r.Scheme(), e.ConfigPath())))
 			continue
 		}
-		builtIn := e.Resolvers()[r.Scheme()]
+		builtIn := e.Mux()[r.Scheme()]
 		if builtIn == nil {
 			continue
 		}

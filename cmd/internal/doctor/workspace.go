@@ -12,7 +12,7 @@ import (
 )
 
 func (e *exam) clients(context.Context) (found []Finding) {
-	for _, s := range clients.Inspect(e.place, e.Home) {
+	for _, s := range clients.Inspect(e.place, e.Dir) {
 		if s.Foreign {
 			found = append(found, skipped(s.File+" has a server named tongs that is not `tongs serve`, so it was not checked"))
 		} else if len(s.Problems) == 0 {

@@ -17,7 +17,7 @@ var below = map[string][]string{
 	"audit":     nil,
 	"resolver":  {"ref"},
 	"lease":     {"resolver", "ref"},
-	"runner":    {"lease", "resolver", "ref", "mask"},
+	"runner":    {"lease", "resolver", "ref", "firewall", "mask"},
 	"scanner":   {"mask"},
 	"firewall":  {"scanner", "mask"},
 	"mcpserver": {"runner", "lease", "resolver", "ref", "firewall", "scanner", "mask"},
@@ -121,10 +121,10 @@ func checkLinks(t *testing.T, p pkg, all map[string]pkg) {
 		forbid(p.Deps, "it may use only the standard library", func(dep string) bool { return !all[dep].Standard })
 	case "runner":
 		forbid(p.Deps, "other sub-packages than service are handed in", func(dep string) bool {
-			return within(dep, p.ImportPath) && !within(dep, p.ImportPath+"/service")
+			return within(dep, p.ImportPath) && !within(dep, p.ImportPath+"/service", p.ImportPath+"/internal")
 		})
 		fallthrough
-	case "mask", "resolver", "lease":
+	case "mcpserver/tool", "mask", "resolver", "lease":
 		forbid(p.Deps, "every host would have to", func(dep string) bool { return within(dep, heavy...) })
 	case "cmd/tongs":
 		forbid(p.Deps, "that belongs in a plugin", func(dep string) bool {

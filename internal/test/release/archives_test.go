@@ -67,3 +67,12 @@ func unpack(t *testing.T, dist, name string) string {
 	must(t, files.Close())
 	return dir
 }
+
+func programs(t *testing.T) (names []string) {
+	dirs, err := filepath.Glob(filepath.Join(root, "cmd", "tongs*"))
+	must(t, err)
+	for _, dir := range dirs {
+		names = append(names, filepath.Base(dir))
+	}
+	return names
+}

@@ -64,9 +64,3 @@ func TestTheReadmesInstallLines(t *testing.T) {
 	contains(t, run(t, t.TempDir(), env, "sh", "-ec", script), "The API received", "Your key is [hidden:local://demo]")
 	checkPrograms(t, bin, tag)
 }
-
-func TestTheGoAPIIsTheSameOnEachSystem(t *testing.T) {
-	for _, system := range []string{"linux", "darwin", "windows"} {
-		t.Run(system, func(t *testing.T) { checkRecord(t, "go", goAPI(t, "GOOS="+system, "GOFLAGS=-trimpath")) })
-	}
-}

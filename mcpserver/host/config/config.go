@@ -12,7 +12,7 @@ import (
 	"github.com/tongs/tongs/audit"
 	"github.com/tongs/tongs/firewall"
 	"github.com/tongs/tongs/lease"
-	"github.com/tongs/tongs/mcpserver"
+	"github.com/tongs/tongs/mcpserver/tool"
 	"github.com/tongs/tongs/ref"
 	"github.com/tongs/tongs/resolver/plugin"
 	"github.com/tongs/tongs/runner"
@@ -79,12 +79,12 @@ type File struct {
 	} `toml:"scanner"`
 
 	Tools struct {
-		Sets []mcpserver.Toolsets `toml:"sets"`
+		Sets []tool.Toolsets `toml:"sets"`
 		// Unconfined runs bash and run_python without the sandbox.
 		Unconfined bool `toml:"unconfined"`
 	} `toml:"tools"`
 
-	Web mcpserver.Web `toml:"web"`
+	Web tool.Web `toml:"web"`
 
 	Limits struct {
 		OutputKiB    uint16   `toml:"output_kib"`

@@ -6,10 +6,15 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tongs/tongs/audit"
 	"github.com/tongs/tongs/audit/flow"
 	"github.com/tongs/tongs/firewall/gate"
 	"github.com/tongs/tongs/internal/session"
+	"github.com/tongs/tongs/lease"
 	"github.com/tongs/tongs/mask"
+	"github.com/tongs/tongs/mcpserver/tool"
+	"github.com/tongs/tongs/resolver"
+	"github.com/tongs/tongs/runner"
 )
 
 func must(t *testing.T, err error) {
@@ -20,10 +25,12 @@ func must(t *testing.T, err error) {
 }
 
 func TestANoteSavedBetweenPlanAndRunIsWithheld(t *testing.T) {
-	keeper, err := gate.New(mask.New(), gate.Memory(), gate.Options{})
+	r, err := runner.New(lease.New(resolver.Mux{}, lease.Options{}), mask.New(), audit.Discard, runner.Config{})
 	must(t, err)
-	s, tools := gate.NewSession(), tools{In(t.TempDir()), mask.New(), func() *gate.Keeper { return keeper }}
-	ctx := session.With(t.Context(), s.ID, "")
+	set, err := tool.New(tool.Config{Runner: r}, tool.Options{})
+	must(t, err)
+	s, keeper, tools := gate.NewSession(), set.Config().Gate, tools{In(t.TempDir()), set}
+	ctx := runner.WithCaller(t.Context(), runner.Caller{Session: s.ID})
 	add := func(host string) {
 		_, err := tools.store.add(host, "", flow.Label{Sources: flow.Tags{flow.Web(host)}})
 		must(t, err)

@@ -7,13 +7,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/modelcontextprotocol/go-sdk/mcp"
-
 	"github.com/tongs/tongs/audit/flow"
 	"github.com/tongs/tongs/firewall/gate"
-	"github.com/tongs/tongs/internal/session"
 	"github.com/tongs/tongs/mask"
-	"github.com/tongs/tongs/mcpserver"
+	"github.com/tongs/tongs/mcpserver/tool"
+	"github.com/tongs/tongs/runner"
 )
 
 // unknown is the label of a note that was written while the gate was off.
@@ -44,52 +42,51 @@ type (
 )
 
 type tools struct {
-	store     Store
-	sanitizer mask.Sanitizer
-	keeper    func() *gate.Keeper
+	store Store
+	set   *tool.Set
 }
 
-// Offer adds the tools for the notes in s to a server, whose current gate is keeper's.
-func (s Store) Offer(server *mcpserver.Server, sanitizer mask.Sanitizer, keeper func() *gate.Keeper) error {
-	t := tools{s, sanitizer, keeper}
-	reads := &mcp.ToolAnnotations{ReadOnlyHint: true, OpenWorldHint: new(false)}
+// Offer adds the tools for the notes in s to a set.
+func (s Store) Offer(set *tool.Set) error {
+	t := tools{s, set}
+	reads := &tool.Annotations{ReadOnlyHint: true, OpenWorldHint: new(false)}
 	return errors.Join(
-		mcpserver.AddTool(server, mcpserver.Tool[saveArgs, byID]{
+		set.Add(tool.Typed[saveArgs, byID]{
 			Name: "save_note", Description: "Keep a note for later conversations. To change one, save it anew and delete the old one.",
-			Annotations: &mcp.ToolAnnotations{DestructiveHint: new(false), OpenWorldHint: new(false)},
+			Annotations: &tool.Annotations{DestructiveHint: new(false), OpenWorldHint: new(false)},
 			Plan:        planSave, Run: t.save,
-		}),
-		mcpserver.AddTool(server, mcpserver.Tool[listArgs, listing]{
+		}.Tool()),
+		set.Add(tool.Typed[listArgs, listing]{
 			Name: "list_notes", Description: "List the titles of the notes from earlier conversations. If some are withheld and you need them, set all.",
 			Annotations: reads, Plan: t.planList, Run: t.list,
-		}),
-		mcpserver.AddTool(server, mcpserver.Tool[byID, entry]{
+		}.Tool()),
+		set.Add(tool.Typed[byID, entry]{
 			Name: "read_note", Description: "Read a note.", Annotations: reads, Plan: t.planRead, Run: t.read,
-		}),
-		mcpserver.AddTool(server, mcpserver.Tool[byID, byID]{
+		}.Tool()),
+		set.Add(tool.Typed[byID, byID]{
 			Name: "delete_note", Description: "Delete a note.",
-			Annotations: &mcp.ToolAnnotations{DestructiveHint: new(true), OpenWorldHint: new(false)},
-			Plan:        func(_ context.Context, args byID) (mcpserver.Plan, error) { return local(args.ID, flow.Label{}), nil },
+			Annotations: &tool.Annotations{DestructiveHint: new(true), OpenWorldHint: new(false)},
+			Plan:        func(_ context.Context, args byID) (runner.Plan, error) { return local(args.ID, flow.Label{}), nil },
 			Run:         func(_ context.Context, args byID) (byID, error) { return args, s.Remove(args.ID) },
-		}),
+		}.Tool()),
 	)
 }
 
-func local(target string, produces flow.Label) mcpserver.Plan {
-	return mcpserver.Plan{Target: target, Action: flow.Action{Effect: flow.Local, Produces: produces}}
+func local(target string, produces flow.Label) runner.Plan {
+	return runner.Plan{Target: target, Action: flow.Action{Effect: flow.Local, Produces: produces}}
 }
 
 // held returns the label of the session that is calling, if the gate follows it.
 func (t tools) held(ctx context.Context) (_ flow.Label, followed bool, _ error) {
-	keeper := t.keeper()
+	keeper := t.set.Config().Gate
 	if keeper.Mode() == gate.Off {
 		return unknown, false, nil
 	}
-	label, err := keeper.Label(ctx, &gate.Session{ID: session.ID(ctx)})
+	label, err := keeper.Label(ctx, &gate.Session{ID: runner.CallerOf(ctx).Session})
 	return label, true, err
 }
 
-func planSave(_ context.Context, args saveArgs) (_ mcpserver.Plan, err error) {
+func planSave(_ context.Context, args saveArgs) (_ runner.Plan, err error) {
 	switch {
 	case strings.TrimSpace(args.Title) == "" || len(args.Title) > maxTitle:
 		err = fmt.Errorf("a title has 1 to %d bytes", maxTitle)
@@ -105,13 +102,14 @@ func (t tools) save(ctx context.Context, args saveArgs) (saved byID, _ error) {
 	if err != nil {
 		return saved, err
 	}
-	title, _ := mask.String(t.sanitizer, args.Title, mask.Options{})
-	text, _ := mask.String(t.sanitizer, args.Text, mask.Options{})
+	sanitizer := t.set.Config().Runner.Sanitizer()
+	title, _ := mask.String(sanitizer, args.Title, mask.Options{})
+	text, _ := mask.String(sanitizer, args.Text, mask.Options{})
 	saved.ID, err = t.store.add(title, text, label)
 	return saved, err
 }
 
-func (t tools) planList(_ context.Context, args listArgs) (mcpserver.Plan, error) {
+func (t tools) planList(_ context.Context, args listArgs) (runner.Plan, error) {
 	var label flow.Label
 	if args.All {
 		all, _ := t.store.All() // list reports it
@@ -144,7 +142,7 @@ func (t tools) list(ctx context.Context, _ listArgs) (listing, error) {
 	return l, nil
 }
 
-func (t tools) planRead(_ context.Context, args byID) (mcpserver.Plan, error) {
+func (t tools) planRead(_ context.Context, args byID) (runner.Plan, error) {
 	n, err := t.store.Get(args.ID)
 	if err != nil {
 		return local(args.ID, flow.Label{}), err

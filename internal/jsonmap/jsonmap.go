@@ -1,0 +1,92 @@
+// Package jsonmap replaces the texts in JSON, and leaves its structure and spelling.
+package jsonmap
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"reflect"
+	"strings"
+)
+
+// A Func returns what takes the place of a key, a string or a number. The path holds the
+// keys of the members that the text stands in, from the outermost.
+type Func func(path []string, text string) string
+
+// Texts applies replace to each text in data. A number that changes becomes a string.
+func Texts(data []byte, replace Func) ([]byte, error) {
+	if !json.Valid(data) {
+		return nil, errors.New("it is not JSON")
+	}
+	out := make([]byte, 0, len(data))
+	var path []string
+	for len(data) > 0 {
+		token := data[:tokenLen(data)]
+		data = data[len(token):]
+		switch c := token[0]; {
+		case c == '{':
+			path = append(path, "")
+		case c == '}':
+			path = path[:len(path)-1]
+		case c == '"' || isNumberByte(c):
+			text, within := string(token), path
+			if c == '"' {
+				_ = json.Unmarshal(token, &text) // it is valid
+			}
+			if bytes.HasPrefix(bytes.TrimLeft(data, " \t\r\n"), []byte(":")) {
+				path[len(path)-1], within = text, path[:len(path)-1]
+			}
+			if replaced := replace(within, text); replaced != text {
+				token, _ = Encode(replaced) // strings always encode
+			}
+		}
+		out = append(out, token...)
+	}
+	return out, nil
+}
+
+// Value applies replace to the JSON form of value. If that changes nothing, it
+// returns value itself, and else a new one of the same type.
+func Value[T any](value T, replace Func) (none T, _ error) {
+	before, err := Encode(value)
+	if err != nil {
+		return none, err
+	}
+	after, err := Texts(before, replace)
+	if err != nil || bytes.Equal(before, after) {
+		return value, err
+	}
+	fresh := reflect.New(reflect.TypeOf(value)) // T may be an interface
+	if json.Unmarshal(after, fresh.Interface()) != nil {
+		return none, errors.New("the result holds a secret in a place where no marker can stand")
+	}
+	return fresh.Elem().Interface().(T), nil
+}
+
+// Encode leaves <, > and & as they are, for the model that reads the result.
+func Encode[T any](value T) ([]byte, error) {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(value)
+	return bytes.TrimSpace(out.Bytes()), err
+}
+
+// tokenLen measures the string or number that valid JSON starts with, or else is 1.
+func tokenLen(data []byte) int {
+	n := 1
+	if data[0] == '"' {
+		for ; data[n] != '"'; n++ {
+			if data[n] == '\\' {
+				n++
+			}
+		}
+		return n + 1
+	}
+	for isNumberByte(data[0]) && n < len(data) && (isNumberByte(data[n]) || strings.IndexByte(".eE+", data[n]) >= 0) {
+		n++
+	}
+	return n
+}
+
+func isNumberByte(c byte) bool { return c == '-' || '0' <= c && c <= '9' }

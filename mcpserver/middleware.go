@@ -1,0 +1,143 @@
+package mcpserver
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"reflect"
+	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/tongs/tongs/audit/flow"
+	"github.com/tongs/tongs/firewall/gate"
+	"github.com/tongs/tongs/internal/jsonmap"
+	"github.com/tongs/tongs/mask"
+	"github.com/tongs/tongs/mcpserver/tool"
+)
+
+// ProtectOptions adjust [Protect].
+type ProtectOptions struct {
+	// Plan, if set, says what a call to a tool would do. Where it gives no effect, a tool
+	// that the server marks as read-only counts as a read, and any other as a write.
+	Plan func(name string, arguments json.RawMessage) Plan
+	// Session, if set, returns the session of a request. Otherwise all clients share one.
+	Session func(mcp.Request) *gate.Session
+	// Elicit is as in [Peer].
+	Elicit bool
+}
+
+// Protect has each call to a tool of server, and each read of a resource or a prompt,
+// pass the pipeline of tools. All else that the server sends is masked. Its name and
+// what it offers stay as they are, and none of the set's own tools is added.
+func Protect(server *mcp.Server, tools *tool.Set, opts ProtectOptions) {
+	p := &protection{ProtectOptions: opts, tools: tools, sanitizer: tools.Config().Runner.Sanitizer()}
+	if shared := gate.NewSession(); p.Session == nil {
+		p.Session = func(mcp.Request) *gate.Session { return shared }
+	}
+	if opts.Elicit {
+		p.questions = new(questions)
+	}
+	server.AddReceivingMiddleware(maskErrors(p.sanitizer), p.receive)
+	server.AddSendingMiddleware(p.send)
+}
+
+type protection struct {
+	ProtectOptions
+	tools     *tool.Set
+	sanitizer mask.Sanitizer
+	questions *questions
+}
+
+func (p *protection) receive(next mcp.MethodHandler) mcp.MethodHandler {
+	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+		// guard keeps the code of a protocol error, which the pipeline masks to a text.
+		guard := func(session tool.Session, name string, arguments json.RawMessage, plan Plan) (mcp.Result, error) {
+			var coded *jsonrpc.Error
+			result, err := tool.Guard(ctx, session, name, arguments, plan, func(ctx context.Context) (mcp.Result, error) {
+				result, err := next(ctx, method, req)
+				coded, _ = errors.AsType[*jsonrpc.Error](err)
+				return result, err
+			})
+			if err != nil && coded != nil {
+				err = &jsonrpc.Error{Code: coded.Code, Message: err.Error(), Data: coded.Data}
+			}
+			return result, err
+		}
+		read := func(target string) (mcp.Result, error) {
+			arguments, _ := json.Marshal(req.GetParams()) // they came as JSON
+			name, _, _ := strings.Cut(method, "/")
+			return guard(p.tools.Session(p.Session(req)), method, arguments, Plan{Target: target, Action: flow.Policy{}.Action(flow.Read, flow.Tool(name))})
+		}
+		switch req := req.(type) {
+		case *mcp.CallToolRequest:
+			name, arguments := req.Params.Name, req.Params.Arguments
+			return p.questions.around(ctx, req, p.tools.Session(p.Session(req)), func(session tool.Session) (*mcp.CallToolResult, error) {
+				result, err := guard(session, name, arguments, p.plan(ctx, next, req))
+				called, _ := result.(*mcp.CallToolResult)
+				return called, err
+			})
+		case *mcp.ReadResourceRequest:
+			return read(req.Params.URI)
+		case *mcp.GetPromptRequest:
+			return read(req.Params.Name)
+		}
+		if err := p.tools.Config().Runner.Preload(ctx); err != nil {
+			return nil, err
+		}
+		result, err := next(ctx, method, req)
+		if err != nil {
+			return nil, err
+		}
+		// A description's example or a cursor may look like a secret, and must stay.
+		return jsonmap.Value(result, p.masker(mask.Options{KnownOnly: method != "completion/complete"}))
+	}
+}
+
+// plan believes the server's annotations, as the server is the host's own.
+func (p *protection) plan(ctx context.Context, next mcp.MethodHandler, req *mcp.CallToolRequest) (plan Plan) {
+	if p.Plan != nil {
+		plan = p.Plan(req.Params.Name, req.Params.Arguments)
+	}
+	for params := new(mcp.ListToolsParams); plan.Action.Effect == 0; {
+		result, err := next(ctx, "tools/list", &mcp.ListToolsRequest{Session: req.Session, Params: params, Extra: req.Extra})
+		page, ok := result.(*mcp.ListToolsResult)
+		if err != nil || !ok {
+			break
+		}
+		for _, t := range page.Tools {
+			if t.Name == req.Params.Name && t.Annotations != nil && t.Annotations.ReadOnlyHint {
+				plan.Action = flow.Policy{}.Action(flow.Read, flow.Tool(t.Name))
+			}
+		}
+		if params.Cursor = page.NextCursor; params.Cursor == "" {
+			break
+		}
+	}
+	return plan
+}
+
+// send masks progress, logs and the server's own requests.
+func (p *protection) send(next mcp.MethodHandler) mcp.MethodHandler {
+	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+		params, err := jsonmap.Value(req.GetParams(), p.masker(mask.Options{}))
+		if err != nil {
+			return nil, err
+		}
+		if params != req.GetParams() { // in a copy, as the server may send the same to others
+			masked := reflect.New(reflect.TypeOf(req).Elem())
+			masked.Elem().Set(reflect.ValueOf(req).Elem())
+			masked.Elem().FieldByName("Params").Set(reflect.ValueOf(params))
+			req = masked.Interface().(mcp.Request)
+		}
+		return next(ctx, method, req)
+	}
+}
+
+func (p *protection) masker(opts mask.Options) jsonmap.Func {
+	return func(_ []string, text string) string {
+		text, _ = mask.String(p.sanitizer, text, opts)
+		return text
+	}
+}
