@@ -10,7 +10,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/gofrs/flock"
+	"github.com/tongs/tongs/internal/filelock"
 )
 
 const (
@@ -20,7 +20,6 @@ const (
 
 	// lockWait is how long a suspended process can hold up the others.
 	lockWait = 10 * time.Second
-	lockPoll = time.Millisecond
 )
 
 // A folder is the path of the folder that holds a log.
@@ -99,31 +98,12 @@ func (d folder) prune(o Options) error {
 	return nil
 }
 
-// lockToWrite keeps every other process out until unlock is called.
+// lockToWrite makes the folder, and keeps every other process out.
 func (d folder) lockToWrite() (unlock func(), err error) {
-	lock := flock.New(filepath.Join(string(d), lockName))
-	return await(lock, lock.TryLockContext)
+	return filelock.Lock(context.Background(), filepath.Join(string(d), lockName), lockWait)
 }
 
-// lockToRead keeps writers out. It creates nothing, so a read-only copy of a log
-// can be read: where there is no lock file, nobody is writing.
+// lockToRead keeps writers out.
 func (d folder) lockToRead() (unlock func(), err error) {
-	lock := flock.New(filepath.Join(string(d), lockName), flock.SetFlag(os.O_RDONLY))
-	unlock, err = await(lock, lock.TryRLockContext)
-	if errors.Is(err, os.ErrNotExist) {
-		return func() {}, nil
-	}
-	return unlock, err
-}
-
-func await(lock *flock.Flock, try func(context.Context, time.Duration) (bool, error)) (unlock func(), err error) {
-	ctx, cancel := context.WithTimeout(context.Background(), lockWait)
-	defer cancel()
-	switch _, err := try(ctx, lockPoll); {
-	case errors.Is(err, context.DeadlineExceeded):
-		return nil, fmt.Errorf("another process has held %s for %s: resume or end it", lock.Path(), lockWait)
-	case err != nil:
-		return nil, err
-	}
-	return func() { _ = lock.Unlock() }, nil // the work under the lock is done either way
+	return filelock.RLock(context.Background(), filepath.Join(string(d), lockName), lockWait)
 }

@@ -98,9 +98,6 @@ func (l *Log) Close() error {
 }
 
 func (l *Log) locked(do func() error) error {
-	if err := os.MkdirAll(string(l.dir), 0o700); err != nil {
-		return err
-	}
 	unlock, err := l.dir.lockToWrite()
 	if err != nil {
 		return err

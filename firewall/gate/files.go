@@ -11,9 +11,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"github.com/tongs/tongs/internal/atomicfile"
+	"github.com/tongs/tongs/internal/filelock"
 )
 
 // lockTimeout bounds the wait for a process that has stopped with the lock held.
@@ -30,19 +29,14 @@ type files struct {
 
 func (f files) path(table, key string) string { return filepath.Join(f.dir, table, key+".json") }
 
-// lock opens its file for writing, so that a store that cannot be written fails
-// every call, also one that would change nothing.
-func (f files) lock(ctx context.Context) (unlock func(), err error) {
-	if err := os.MkdirAll(f.dir, 0o700); err != nil {
-		return nil, err
-	}
+func (f files) lock(ctx context.Context) (_ func(), err error) {
 	ctx, cancel := context.WithTimeout(ctx, lockTimeout)
 	defer cancel()
-	lock := flock.New(filepath.Join(f.dir, "lock"), flock.SetFlag(os.O_CREATE|os.O_RDWR))
 	select {
 	case f.turn <- struct{}{}:
-		if _, err = lock.TryLockContext(ctx, time.Millisecond); err == nil {
-			return func() { _ = lock.Close(); <-f.turn }, nil
+		var unlock func()
+		if unlock, err = filelock.Lock(ctx, filepath.Join(f.dir, "lock"), 0); err == nil {
+			return func() { unlock(); <-f.turn }, nil
 		}
 		<-f.turn
 	case <-ctx.Done():

@@ -20,12 +20,10 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
-
-	"github.com/gofrs/flock"
 
 	"github.com/tongs/tongs/internal/atomicfile"
 	"github.com/tongs/tongs/internal/dotenv"
+	"github.com/tongs/tongs/internal/filelock"
 	"github.com/tongs/tongs/ref"
 )
 
@@ -135,14 +133,11 @@ func (rs Records) All() (all []*Record) {
 
 // Update changes the named record, or a new one. Other writers wait.
 func (rs Records) Update(ctx context.Context, name string, change func(*Record) error) (*Record, error) {
-	if err := os.MkdirAll(string(rs), 0o700); err != nil {
+	unlock, err := filelock.Lock(ctx, filepath.Join(string(rs), "lock"), 0)
+	if err != nil {
 		return nil, err
 	}
-	lock := flock.New(filepath.Join(string(rs), "lock"), flock.SetPermissions(0o600))
-	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
-		return nil, err
-	}
-	defer lock.Close() //nolint:errcheck // the lock goes with the process
+	defer unlock()
 	r, err := rs.Get(name)
 	if err != nil {
 		return nil, err

@@ -1,6 +1,7 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,11 +9,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"time"
-
-	"github.com/gofrs/flock"
 
 	"github.com/tongs/tongs/internal/atomicfile"
+	"github.com/tongs/tongs/internal/filelock"
 	"github.com/tongs/tongs/ref"
 )
 
@@ -22,8 +21,7 @@ const (
 	lockFile  = "secrets.lock"
 
 	// lockWait outlasts a writer that is waiting for the keyring.
-	lockWait  = 3 * keyringWait
-	lockRetry = 5 * time.Millisecond
+	lockWait = 3 * keyringWait
 
 	// The revisions that no file has.
 	noStore    = "none"
@@ -96,11 +94,11 @@ func (s *Store) read(ctx context.Context) (secrets, *key, error) {
 // update reads, changes and replaces the store under the lock. It writes nothing
 // unless it could read all that was there.
 func (s *Store) update(ctx context.Context, change func(secrets) error) error {
-	lock, err := s.lock(ctx)
+	unlock, err := filelock.Lock(ctx, s.path(lockFile), lockWait)
 	if err != nil {
-		return err
+		return cmp.Or(ctx.Err(), unavailable("cannot lock the store: %w", err))
 	}
-	defer lock.Close()
+	defer unlock()
 
 	all, k, err := s.read(ctx)
 	if err != nil {
@@ -122,27 +120,4 @@ func (s *Store) update(ctx context.Context, change func(secrets) error) error {
 		return unavailable("cannot write the store %s: %w", s.path(storeFile), err)
 	}
 	return nil
-}
-
-// lock keeps other writers out. The system releases it if the process dies.
-func (s *Store) lock(ctx context.Context) (io.Closer, error) {
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
-	if err := os.MkdirAll(s.dir, 0o700); err != nil {
-		return nil, unavailable("cannot make the store's folder: %w", err)
-	}
-	wait, cancel := context.WithTimeout(ctx, lockWait)
-	defer cancel()
-	lock := flock.New(s.path(lockFile), flock.SetPermissions(0o600))
-	switch _, err := lock.TryLockContext(wait, lockRetry); {
-	case err == nil:
-		return lock, nil
-	case ctx.Err() != nil:
-		return nil, ctx.Err()
-	case wait.Err() != nil:
-		return nil, unavailable("another process has held %s for %v: let it finish, or end it", lock.Path(), lockWait)
-	default:
-		return nil, unavailable("cannot lock the store: %w", err)
-	}
 }

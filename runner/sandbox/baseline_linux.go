@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"bytes"
+	"context"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/gob"
@@ -13,9 +14,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/gofrs/flock"
-
 	"github.com/tongs/tongs/internal/atomicfile"
+	"github.com/tongs/tongs/internal/filelock"
 )
 
 const baselineVersion = 1
@@ -47,14 +47,12 @@ func (b baselines) locked(do func() error) error {
 	if b.dir == "" {
 		return nil
 	}
-	if err := os.MkdirAll(b.dir, 0o700); err != nil {
+	unlock, err := filelock.Lock(context.Background(), filepath.Join(b.dir, "lock"), 0)
+	if err != nil {
 		return err
 	}
-	lock := flock.New(filepath.Join(b.dir, "lock"))
-	if err := lock.Lock(); err != nil {
-		return err
-	}
-	return errors.Join(do(), lock.Unlock())
+	defer unlock()
+	return do()
 }
 
 // save keeps s on disk until drop is called.
@@ -77,13 +75,12 @@ func (b baselines) save(s *survey) (drop func(), err error) {
 		if err != nil {
 			return err
 		}
-		lock := flock.New(filepath.Join(b.dir, name))
-		// One that stays only costs the next run a sweep.
-		drop = func() { _, _ = os.Remove(lock.Path()), lock.Unlock() }
-		return lock.Lock()
+		path := filepath.Join(b.dir, name)
+		unlock, err := filelock.Lock(context.Background(), path, 0)
+		drop = func() { _ = os.Remove(path); unlock() } // one that stays only costs the next run a sweep
+		return err
 	})
 	if err != nil {
-		drop()
 		return nil, fmt.Errorf("record the state of the workspace: %w", err)
 	}
 	return drop, nil
@@ -104,9 +101,7 @@ func (b baselines) sweepLeftovers() error {
 }
 
 func (b baselines) sweepLeftover(path string) error {
-	lock := flock.New(path, flock.SetFlag(os.O_RDONLY))
-	defer lock.Close() //nolint:errcheck // nothing was written
-	dead, err := lock.TryLock()
+	dead, err := filelock.Free(path)
 	var old baseline
 	if dead {
 		old, err = readBaseline(path)

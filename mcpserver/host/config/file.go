@@ -10,13 +10,12 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
 	"unicode/utf8"
 
-	"github.com/gofrs/flock"
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/tongs/tongs/internal/atomicfile"
+	"github.com/tongs/tongs/internal/filelock"
 	"github.com/tongs/tongs/internal/textfile"
 )
 
@@ -95,14 +94,11 @@ func Load(path string) (*File, error) {
 // Edit replaces the text of the file at path with what change makes of it. Other
 // editors wait, and a file that does not parse is left alone.
 func Edit(ctx context.Context, path string, change func(text []byte) ([]byte, error)) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+	unlock, err := filelock.Lock(ctx, strings.TrimSuffix(path, filepath.Ext(path))+".lock", 0)
+	if err != nil {
 		return err
 	}
-	lock := flock.New(strings.TrimSuffix(path, filepath.Ext(path))+".lock", flock.SetPermissions(0o600))
-	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
-		return err
-	}
-	defer lock.Close() //nolint:errcheck // the lock goes with the process
+	defer unlock()
 
 	if _, err := Load(path); err != nil {
 		return err

@@ -7,6 +7,7 @@
 package secretfile
 
 import (
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -15,7 +16,7 @@ import (
 	"path/filepath"
 	"sync"
 
-	"github.com/gofrs/flock"
+	"github.com/tongs/tongs/internal/filelock"
 )
 
 const (
@@ -26,9 +27,9 @@ const (
 
 // A Dir is one run's private folder. It is safe for concurrent use.
 type Dir struct {
-	path string
-	mu   sync.Mutex
-	lock *flock.Flock // nil once closed
+	path   string
+	mu     sync.Mutex
+	unlock func() // nil once closed
 }
 
 // New makes a folder in parent that only this user can enter, after a [Sweep].
@@ -66,11 +67,11 @@ func create(parent string) (*Dir, error) {
 	if err := os.Mkdir(path, 0o700); err != nil {
 		return nil, err
 	}
-	d := &Dir{path: path, lock: flock.New(filepath.Join(path, lockName))}
-	if err = d.lock.Lock(); err == nil {
-		err = os.Mkdir(filepath.Join(path, filesName), 0o700)
+	d := &Dir{path: path}
+	if d.unlock, err = filelock.Lock(context.Background(), filepath.Join(path, lockName), 0); err != nil {
+		return nil, errors.Join(err, remove(path))
 	}
-	if err != nil {
+	if err := os.Mkdir(filepath.Join(path, filesName), 0o700); err != nil {
 		return nil, errors.Join(err, d.Close())
 	}
 	return d, nil
@@ -80,7 +81,7 @@ func create(parent string) (*Dir, error) {
 func (d *Dir) Write(content string) (path string, err error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.lock == nil {
+	if d.unlock == nil {
 		return "", fmt.Errorf("write a secret file: %w", fs.ErrClosed)
 	}
 	f, err := os.CreateTemp(filepath.Join(d.path, filesName), "")
@@ -98,15 +99,15 @@ func (d *Dir) Write(content string) (path string, err error) {
 func (d *Dir) Close() error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.lock == nil {
+	if d.unlock == nil {
 		return nil
 	}
 	// The files go while the lock still marks the folder, and the lock is closed
 	// before it goes, as Windows removes no open file.
 	_ = remove(filepath.Join(d.path, filesName)) // tried again below
-	err := errors.Join(d.lock.Close(), remove(d.path))
-	d.lock = nil
-	if err != nil {
+	d.unlock()
+	d.unlock = nil
+	if err := remove(d.path); err != nil {
 		return fmt.Errorf("secret files may be left in %s; remove it: %w", d.path, err)
 	}
 	return nil

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gofrs/flock"
+	"github.com/tongs/tongs/internal/filelock"
 )
 
 // setUpTime is far longer than New takes between making a folder and locking it.
@@ -51,9 +51,8 @@ func abandoned(lockPath string) bool {
 		return errors.Is(err, fs.ErrNotExist)
 	}
 	if info.Mode().Perm()&0o400 == 0 {
-		_ = os.Chmod(lockPath, 0o600) // if this fails, so does TryLock
+		_ = os.Chmod(lockPath, 0o600) // if this fails, so does Free
 	}
-	lock := flock.New(lockPath, flock.SetFlag(os.O_RDONLY))
-	free, err := lock.TryLock()
-	return err == nil && free && lock.Close() == nil
+	free, err := filelock.Free(lockPath)
+	return err == nil && free
 }
