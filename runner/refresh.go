@@ -5,13 +5,11 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
 
-	"github.com/gofrs/flock"
-
+	"github.com/tongs/tongs/internal/filelock"
 	"github.com/tongs/tongs/ref"
 	"github.com/tongs/tongs/resolver"
 )
@@ -92,12 +90,5 @@ func (c *chain) lock(ctx context.Context) (unlock func(), err error) {
 	if c.locks == "" {
 		return func() {}, nil
 	}
-	if err := os.MkdirAll(c.locks, 0o700); err != nil {
-		return nil, err
-	}
-	lock := flock.New(filepath.Join(c.locks, fmt.Sprintf("%x.lock", sha256.Sum256([]byte(c.ref.String())))))
-	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
-		return nil, err
-	}
-	return func() { _ = lock.Close() }, nil // it ends with the process at the latest
+	return filelock.Lock(ctx, filepath.Join(c.locks, fmt.Sprintf("%x.lock", sha256.Sum256([]byte(c.ref.String())))), 0)
 }
