@@ -7,6 +7,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+
+	"github.com/tongs/tongs/internal/versioned"
 )
 
 const (
@@ -76,10 +78,10 @@ func decode(line []byte) (record, error) {
 		_ = json.Unmarshal(line, &only) // leaves 0 if this is no JSON
 		r.Version = only.Version
 	}
-	switch {
-	case r.Version > formatVersion:
-		return record{}, fmt.Errorf("the audit log has format %d and this Tongs knows only format %d: upgrade Tongs", r.Version, formatVersion)
-	case err != nil || r.Version != formatVersion || r.Seq == 0 || len(r.Hash) != 2*sha256.Size:
+	if err := versioned.Newer("the audit log", r.Version, formatVersion); err != nil {
+		return record{}, err
+	}
+	if err != nil || r.Version != formatVersion || r.Seq == 0 || len(r.Hash) != 2*sha256.Size {
 		return record{}, broken("this line is not an audit event")
 	}
 	return r, nil

@@ -202,7 +202,7 @@ func TestNewerFormat(t *testing.T) {
 		_, openErr := Open(string(d), Options{})
 		_, verifyErr := Verify(string(d))
 		for _, err := range []error{openErr, verifyErr, l.Record(event(2))} {
-			if err == nil || errors.Is(err, ErrBroken) || !strings.Contains(err.Error(), "format 2 and this Tongs knows only format 1: upgrade") {
+			if err == nil || errors.Is(err, ErrBroken) || !strings.Contains(err.Error(), "format 2, and needs a newer Tongs") {
 				t.Errorf("%s: got %v", newer, err)
 			}
 		}

@@ -3,11 +3,12 @@ package gate
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/tongs/tongs/internal/versioned"
 )
 
 // A Store keeps a [Keeper]'s records, which are opaque to it. Tables and keys are
@@ -41,13 +42,8 @@ func (t table[T]) decode(key string, data []byte) (T, error) {
 		return e.Record, nil
 	}
 	err := json.Unmarshal(data, &e)
-	switch {
-	case e.Version > formatVersion:
-		err = fmt.Errorf("the gate's record %s has format %d, and needs a newer Tongs", t.place(key), e.Version)
-	case err != nil || e.Version < 1:
-		err = fmt.Errorf("the gate's record %s is damaged; a person can delete it, and lose the labels in it", t.place(key))
-	}
-	return e.Record, err
+	return e.Record, versioned.Check("the gate's record "+t.place(key), e.Version, formatVersion, err == nil,
+		"a person can delete it, and lose the labels or the answer in it")
 }
 
 func (t table[T]) place(key string) string {

@@ -24,6 +24,7 @@ import (
 	"github.com/tongs/tongs/internal/atomicfile"
 	"github.com/tongs/tongs/internal/dotenv"
 	"github.com/tongs/tongs/internal/filelock"
+	"github.com/tongs/tongs/internal/versioned"
 	"github.com/tongs/tongs/ref"
 )
 
@@ -108,11 +109,9 @@ func (rs Records) Get(name string) (*Record, error) {
 		return nil, err
 	}
 	var r Record
-	switch err := json.Unmarshal(text, &r); {
-	case r.Version > recordVersion:
-		return nil, fmt.Errorf("%s has format %d; upgrade Tongs", rs.path(name), r.Version)
-	case err != nil || r.Version != recordVersion || !strings.EqualFold(r.Name, name) || slices.Contains(slices.Collect(maps.Values(r.Files)), nil):
-		return nil, fmt.Errorf("%s is damaged; delete it, and run `tongs secret import` in the project's folder", rs.path(name))
+	intact := json.Unmarshal(text, &r) == nil && strings.EqualFold(r.Name, name) && !slices.Contains(slices.Collect(maps.Values(r.Files)), nil)
+	if err := versioned.Check(rs.path(name), r.Version, recordVersion, intact, "delete it, and run `tongs secret import` in the project's folder"); err != nil {
+		return nil, err
 	}
 	return &r, nil
 }

@@ -78,7 +78,7 @@ func (s *Store) read(ctx context.Context) (secrets, *key, error) {
 	}
 	e, err := parseEnvelope(data)
 	if err != nil {
-		return nil, nil, unavailable("the store %s %w", s.path(storeFile), err)
+		return nil, nil, unavailable("the store %s: %w", s.path(storeFile), err)
 	}
 	k, err := s.findKey(ctx, e)
 	if err != nil {
@@ -86,7 +86,7 @@ func (s *Store) read(ctx context.Context) (secrets, *key, error) {
 	}
 	all, err := e.decrypt(k)
 	if err != nil {
-		return nil, nil, unavailable("the store %s %w", s.path(storeFile), err)
+		return nil, nil, unavailable("the store %s: %w", s.path(storeFile), err)
 	}
 	return all, k, nil
 }

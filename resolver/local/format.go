@@ -13,6 +13,7 @@ import (
 
 	"filippo.io/age"
 
+	"github.com/tongs/tongs/internal/versioned"
 	"github.com/tongs/tongs/resolver"
 )
 
@@ -29,8 +30,7 @@ const (
 	maxHeader = 128
 )
 
-// errDamaged completes a sentence that begins with the store's name.
-var errDamaged = errors.New("is corrupt: restore it from a backup, or move it away to start an empty one")
+var errDamaged = errors.New("it is corrupt: restore it from a backup, or move it away to start an empty one")
 
 // secrets maps names to entries.
 type secrets = map[string]Entry
@@ -57,8 +57,8 @@ func parseEnvelope(data []byte) (envelope, error) {
 	if string(first) != magic || err != nil || v < 1 {
 		return envelope{}, errDamaged
 	}
-	if v > version {
-		return envelope{}, fmt.Errorf("has format %d, and this Tongs reads only up to %d: upgrade Tongs", v, version)
+	if err := versioned.Newer("it", v, version); err != nil {
+		return envelope{}, err
 	}
 	checksum, rest, _ := bytes.Cut(rest, space)
 	if string(checksum) != digest(rest) {

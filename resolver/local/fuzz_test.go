@@ -26,7 +26,7 @@ func FuzzStore(f *testing.F) {
 	f.Add("tongs-store 1", uint16(0), uint16(4), "Keyring")
 	f.Add("tongs-store 1", uint16(60), uint16(0), "-> x\n\n")
 	f.Add("tongs-store 1", uint16(len(intact)-1), uint16(1), "")
-	newer := regexp.MustCompile(`^has format \d+, and this Tongs reads only up to 1: upgrade Tongs$`)
+	newer := regexp.MustCompile(`^it has format \d+, and needs a newer Tongs$`)
 	keyID := regexp.MustCompile(`^[[:xdigit:]]{32}$`)
 	f.Fuzz(func(t *testing.T, start string, at, drop uint16, put string) {
 		from := min(int(at), len(intact))

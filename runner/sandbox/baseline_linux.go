@@ -16,6 +16,7 @@ import (
 
 	"github.com/tongs/tongs/internal/atomicfile"
 	"github.com/tongs/tongs/internal/filelock"
+	"github.com/tongs/tongs/internal/versioned"
 )
 
 const baselineVersion = 1
@@ -135,13 +136,9 @@ func readBaseline(path string) (b baseline, _ error) {
 	if err != nil {
 		return b, err
 	}
-	var head struct{ Version int } // a later format may give the other fields other types
-	if gob.NewDecoder(bytes.NewReader(data)).Decode(&head) == nil && head.Version > baselineVersion {
-		return b, fmt.Errorf("an earlier command here was never checked, and its record %s has format %d, and needs a newer Tongs", path, head.Version)
-	}
-	if gob.NewDecoder(bytes.NewReader(data)).Decode(&b) != nil || b.Version != baselineVersion {
-		return b, fmt.Errorf("an earlier command here was never checked, and its record is damaged; "+
-			"a person can look through the workspace for new hooks and settings, and then delete %s", path)
-	}
-	return b, nil
+	// A type that differs fails the whole of a gob, so the number is read on its own.
+	var head struct{ Version int }
+	intact := gob.NewDecoder(bytes.NewReader(data)).Decode(&head) == nil && gob.NewDecoder(bytes.NewReader(data)).Decode(&b) == nil
+	return b, versioned.Check("an earlier command here was never checked, and its record "+path, head.Version, baselineVersion, intact,
+		"a person can look through the workspace for new hooks and settings, and then delete it")
 }

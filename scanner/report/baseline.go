@@ -9,6 +9,7 @@ import (
 
 	"github.com/tongs/tongs/internal/ignorerules"
 	"github.com/tongs/tongs/internal/textfile"
+	"github.com/tongs/tongs/internal/versioned"
 	"github.com/tongs/tongs/scanner"
 )
 
@@ -48,12 +49,14 @@ func ReadBaseline(r io.Reader) (fingerprints []string, err error) {
 		Version  int             `json:"version"`
 		Findings []baselineEntry `json:"findings"`
 	}
-	switch err := json.Unmarshal(text, &file); {
-	case len(text) > maxBaseline:
+	if len(text) > maxBaseline {
 		return nil, fmt.Errorf("a baseline holds at most %d MiB", maxBaseline>>20)
-	case file.Version > baselineVersion: // first, as its other fields may have other types
-		return nil, fmt.Errorf("it has version %d, and this Tongs reads version %d; upgrade Tongs", file.Version, baselineVersion)
-	case err != nil || file.Version < 1:
+	}
+	err = json.Unmarshal(text, &file)
+	if err := versioned.Newer("it", file.Version, baselineVersion); err != nil {
+		return nil, err
+	}
+	if err != nil || file.Version < 1 {
 		return nil, errors.New("it is not a baseline; make one with --write-baseline")
 	}
 	for _, entry := range file.Findings {

@@ -123,7 +123,7 @@ func TestBaseline(t *testing.T) {
 	if diff := cmp.Diff([]string{"v1:a", "v1:b", "v1:c"}, got); err != nil || diff != "" {
 		t.Error(err, diff)
 	}
-	for text, want := range map[string]string{"": "not a baseline", "[]": "not a baseline", "{}": "not a baseline", `{"version":2}`: "version 2"} {
+	for text, want := range map[string]string{"": "not a baseline", "[]": "not a baseline", "{}": "not a baseline", `{"version":2}`: "format 2"} {
 		if _, err := ReadBaseline(strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: %v", text, err)
 		}

@@ -181,7 +181,7 @@ func TestInspectDoesNotVouchForAnotherServer(t *testing.T) {
 }
 
 func TestAReceiptThatCannotBeReadChangesNothing(t *testing.T) {
-	for text, says := range map[string]string{`{"version": 2, "entries": {}}`: "format 2; upgrade", "{}": "is damaged", `{"version": 1`: "is damaged"} {
+	for text, says := range map[string]string{`{"version": 2, "entries": {}}`: "format 2, and needs a newer", "{}": "is damaged", `{"version": 1`: "is damaged"} {
 		p := newProject(t, nil)
 		p.install("roo")
 		r, err := openReceipt(p.launch.TongsHome, p.client("roo"), p.place)

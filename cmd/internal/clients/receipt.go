@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"github.com/tongs/tongs/internal/atomicfile"
+	"github.com/tongs/tongs/internal/versioned"
 	"github.com/tongs/tongs/internal/workspace"
 )
 
@@ -50,11 +51,9 @@ func openReceipt(tongsHome string, c Client, p Place) (*receipt, error) {
 		return nil, err
 	}
 	var saved savedReceipt
-	switch err := json.Unmarshal(text, &saved); {
-	case saved.Version > receiptVersion:
-		return nil, fmt.Errorf("%s has format %d; upgrade Tongs", r.path, saved.Version)
-	case err != nil || saved.Version != receiptVersion:
-		return nil, fmt.Errorf("%s is damaged; delete it", r.path)
+	intact := json.Unmarshal(text, &saved) == nil
+	if err := versioned.Check(r.path, saved.Version, receiptVersion, intact, "delete it"); err != nil {
+		return nil, err
 	}
 	for _, e := range saved.Entries {
 		r.entries[e] = true

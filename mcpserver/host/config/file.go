@@ -17,6 +17,7 @@ import (
 	"github.com/tongs/tongs/internal/atomicfile"
 	"github.com/tongs/tongs/internal/filelock"
 	"github.com/tongs/tongs/internal/textfile"
+	"github.com/tongs/tongs/internal/versioned"
 )
 
 const (
@@ -48,8 +49,9 @@ func Parse(text []byte) (*File, error) {
 		return nil, errors.New("it holds NUL bytes, as UTF-16 without a byte order mark does; save it as UTF-8")
 	}
 	var head struct{ Version uint64 }
-	if toml.Unmarshal(text, &head) == nil && head.Version > version {
-		return nil, fmt.Errorf("it has format %d, and this Tongs reads format %d; upgrade Tongs", head.Version, version)
+	_ = toml.Unmarshal(text, &head) // its errors are worded below
+	if err := versioned.Newer("it", head.Version, version); err != nil {
+		return nil, err
 	}
 	lines, err := checkShape(text)
 	if err != nil {

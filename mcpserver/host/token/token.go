@@ -18,6 +18,7 @@ import (
 
 	"github.com/tongs/tongs/firewall/gate"
 	"github.com/tongs/tongs/internal/session"
+	"github.com/tongs/tongs/internal/versioned"
 	"github.com/tongs/tongs/resolver"
 )
 
@@ -84,12 +85,9 @@ func hash(text string) string {
 func keyOf(name string) string { return hash(strings.ToLower(name))[:16] }
 
 func decode(key string, data []byte) (r Record, _ error) {
-	err := json.Unmarshal(data, &r)
-	switch {
-	case r.Version > formatVersion:
-		return Record{}, fmt.Errorf("the record %s/%s has format %d, and needs a newer Tongs", table, key, r.Version)
-	case err != nil || r.Version < 1 || keyOf(r.Name) != key || !strings.HasPrefix(r.ID, r.Name+"-"):
-		return Record{}, fmt.Errorf("the record %s/%s is damaged; `tongs token rm NAME` removes it", table, key)
+	intact := json.Unmarshal(data, &r) == nil && keyOf(r.Name) == key && strings.HasPrefix(r.ID, r.Name+"-")
+	if err := versioned.Check("the record "+table+"/"+key, r.Version, formatVersion, intact, "`tongs token rm NAME` removes it"); err != nil {
+		return Record{}, err
 	}
 	return r, nil
 }

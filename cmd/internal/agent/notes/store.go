@@ -18,7 +18,7 @@ import (
 	"github.com/tongs/tongs/audit/flow"
 	"github.com/tongs/tongs/internal/atomicfile"
 	"github.com/tongs/tongs/internal/session"
-	"github.com/tongs/tongs/internal/textfile"
+	"github.com/tongs/tongs/internal/versioned"
 )
 
 const (
@@ -65,20 +65,16 @@ func (s Store) Get(id string) (Note, error) {
 	if err != nil {
 		return Note{}, err
 	}
-	file, err := os.Open(path)
+	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return Note{}, errNoNote
 	} else if err != nil {
 		return Note{}, err
 	}
-	defer file.Close()
 	n := Note{ID: id}
-	err = json.NewDecoder(textfile.NewReader(file)).Decode(&n)
-	switch {
-	case n.Version > formatVersion:
-		return Note{}, fmt.Errorf("note %s has format %d, and needs a newer Tongs", id, n.Version)
-	case err != nil || n.Version < 1 || n.Label == nil:
-		return Note{}, fmt.Errorf("note %s is damaged; `tongs-agent notes rm %[1]s` removes it", id)
+	intact := json.Unmarshal(data, &n) == nil && n.Label != nil
+	if err := versioned.Check("note "+id, n.Version, formatVersion, intact, "`tongs-agent notes rm "+id+"` removes it"); err != nil {
+		return Note{}, err
 	}
 	*n.Label = n.Label.Join(flow.Label{}) // sorted
 	return n, nil
