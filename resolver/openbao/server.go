@@ -9,7 +9,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -20,6 +19,7 @@ import (
 	"github.com/openbao/openbao/api/v2"
 	"golang.org/x/net/publicsuffix"
 
+	"github.com/tongs/tongs/internal/loopback"
 	"github.com/tongs/tongs/internal/textfile"
 	"github.com/tongs/tongs/resolver"
 )
@@ -52,15 +52,10 @@ func newServer(c Config) (*server, error) {
 		return nil, errors.New("address must be a URL, such as https://bao.example.com:8200")
 	case u.User != nil, u.RawQuery != "", u.Fragment != "":
 		return nil, errors.New("address may hold no user, password, query or fragment")
-	case u.Scheme == "http" && !isLoopback(u.Hostname()):
+	case u.Scheme == "http" && !loopback.Is(u.Hostname()):
 		return nil, errors.New("address: http is only for localhost and loopback addresses; use https")
 	}
 	return &server{url: u, namespace: c.Namespace, caFile: c.CAFile}, nil
-}
-
-func isLoopback(host string) bool {
-	addr, _ := netip.ParseAddr(host)
-	return strings.EqualFold(host, "localhost") || addr.IsLoopback()
 }
 
 // client returns a client that sends token, if that is not empty.

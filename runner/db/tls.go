@@ -5,10 +5,10 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"net/netip"
 	"strings"
 
 	"github.com/tongs/tongs/internal/cafile"
+	"github.com/tongs/tongs/internal/loopback"
 )
 
 type tlsMode int
@@ -42,7 +42,7 @@ func (a address) login(roots *x509.CertPool) (Login, error) {
 		return Login{}, errors.New("the login holds a NUL byte")
 	case a.mode == plain && roots != nil:
 		return Login{}, errors.New("the URL disables TLS, yet there is a ca_file; drop one of them")
-	case a.mode == plain, a.mode == unsaid && roots == nil && isLoopback(a.Host):
+	case a.mode == plain, a.mode == unsaid && roots == nil && loopback.Is(a.Host):
 		if login.Options["channel_binding"] == "require" {
 			return Login{}, errors.New("channel_binding=require needs TLS; set sslmode")
 		}
@@ -62,11 +62,6 @@ func (a address) login(roots *x509.CertPool) (Login, error) {
 		}
 	}
 	return login, nil
-}
-
-func isLoopback(host string) bool {
-	ip, err := netip.ParseAddr(host)
-	return strings.EqualFold(host, "localhost") || err == nil && ip.IsLoopback()
 }
 
 func readRoots(caFile string) (*x509.CertPool, error) {

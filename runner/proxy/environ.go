@@ -1,12 +1,12 @@
 package proxy
 
 import (
-	"net"
 	"net/url"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/tongs/tongs/internal/loopback"
 	"github.com/tongs/tongs/runner/service"
 )
 
@@ -21,21 +21,20 @@ var (
 	bypassVariables = strings.Fields(`NO_PROXY no_proxy npm_config_noproxy`)
 )
 
-// loopback is left out of the proxy, so that a command reaches the servers that it
+// noProxy is left out of the proxy, so that a command reaches the servers that it
 // starts itself, also in a sandbox.
-const loopback = "localhost,127.0.0.1,::1"
+const noProxy = "localhost,127.0.0.1,::1"
 
 // needsLoopback reports whether the proxy has a host there to serve.
 func needsLoopback(sites map[string]*site, listed []service.Origin) bool {
-	isLoopback := func(u *url.URL) bool { return u.Hostname() == "localhost" || net.ParseIP(u.Hostname()).IsLoopback() }
 	for _, s := range sites {
-		if isLoopback(&s.origin) {
+		if loopback.Is(s.origin.Hostname()) {
 			return true
 		}
 	}
 	return slices.ContainsFunc(listed, func(origin service.Origin) bool {
 		u, err := url.Parse(origin.String())
-		return err == nil && isLoopback(u)
+		return err == nil && loopback.Is(u.Hostname())
 	})
 }
 

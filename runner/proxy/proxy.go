@@ -65,7 +65,7 @@ func (p Proxy) Open(ctx context.Context, r *runner.Runner, c runner.Confinement,
 	env.setStandIns(apis)
 	env.setProxy(&url.URL{Scheme: "http", User: url.UserPassword(user, s.password), Host: addr}, bundle)
 	if !needsLoopback(s.sites, s.outside.listed.Downloads) {
-		env.set(loopback, bypassVariables...)
+		env.set(noProxy, bypassVariables...)
 	}
 	cmd.Env = env
 

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/tongs/tongs/internal/loopback"
 )
 
 // An endpoint is a scheme, host and port in their one spelling, so that two can be compared.
@@ -62,11 +64,6 @@ func (e endpoint) addr() (netip.Addr, bool) {
 	return addr, err == nil
 }
 
-func (e endpoint) isLoopback() bool {
-	addr, _ := e.addr()
-	return e.host == "localhost" || addr.IsLoopback()
-}
-
 func (e endpoint) hostPort() string {
 	if e.port == "" {
 		return e.host
@@ -107,7 +104,7 @@ func parseBaseURL(s string) (BaseURL, error) {
 	if err != nil {
 		return BaseURL{}, err
 	}
-	if e.scheme == "http" && !e.isLoopback() {
+	if e.scheme == "http" && !loopback.Is(strings.Trim(e.host, "[]")) {
 		return BaseURL{}, errors.New("http is only for localhost and loopback addresses; use https")
 	}
 	path := strings.TrimRight(u.EscapedPath(), "/")

@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/tongs/tongs/internal/loopback"
 )
 
 // A kind is what the URLs of one engine have in common.
@@ -70,7 +72,7 @@ func parseTarget(text string, hasCA bool) (target, error) {
 	if err != nil {
 		return target{}, err
 	}
-	if t.tls, err = t.wantsTLS(hasCA || !ip.IsLoopback() && !strings.EqualFold(t.host, "localhost")); err != nil {
+	if t.tls, err = t.wantsTLS(hasCA || !loopback.Is(t.host)); err != nil {
 		return target{}, err
 	}
 	if hasCA && !t.tls {

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tongs/tongs/internal/loopback"
 	"github.com/tongs/tongs/ref"
 )
 
@@ -106,8 +107,7 @@ func (r *RedisURL) UnmarshalText(text []byte) error {
 	if err != nil {
 		return errors.New("a Redis database is named by a number")
 	}
-	ip, _ := netip.ParseAddr(u.Hostname())
-	if u.Scheme == "redis" && !ip.IsLoopback() && !strings.EqualFold(u.Hostname(), "localhost") {
+	if u.Scheme == "redis" && !loopback.Is(u.Hostname()) {
 		return errors.New("redis:// is only for loopback, as whoever can change the state can approve calls; use rediss://")
 	}
 	*r = RedisURL{net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "6379")), u.User.Username(), int(db), u.Scheme == "rediss"}

@@ -4,10 +4,10 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"net/netip"
 	"net/url"
 	"strings"
 
+	"github.com/tongs/tongs/internal/loopback"
 	"github.com/tongs/tongs/resolver"
 )
 
@@ -41,7 +41,7 @@ func URL(setting, value string) (*url.URL, error) {
 		return nil, fmt.Errorf("%s must be a URL that starts with https://", setting)
 	case u.User != nil, u.RawQuery != "", u.Fragment != "":
 		return nil, fmt.Errorf("%s may hold no user, password, query or fragment", setting)
-	case u.Scheme == "http" && !isLoopback(u.Hostname()):
+	case u.Scheme == "http" && !loopback.Is(u.Hostname()):
 		return nil, fmt.Errorf("%s: http is only for localhost and loopback addresses; use https", setting)
 	}
 	return u, nil
@@ -54,9 +54,4 @@ func Origin(setting, value string) (*url.URL, error) {
 		return nil, fmt.Errorf("%s may hold no path", setting)
 	}
 	return u, err
-}
-
-func isLoopback(host string) bool {
-	addr, _ := netip.ParseAddr(host)
-	return strings.EqualFold(host, "localhost") || addr.IsLoopback()
 }

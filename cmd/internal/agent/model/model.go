@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"strings"
 	"time"
@@ -18,6 +17,7 @@ import (
 	"github.com/openai/openai-go/v3"
 	"github.com/openai/openai-go/v3/option"
 
+	"github.com/tongs/tongs/internal/loopback"
 	"github.com/tongs/tongs/resolver"
 )
 
@@ -61,7 +61,7 @@ func New(cfg Config) (*Client, error) {
 		return nil, errors.New("the model's URL must look like http://localhost:8000/v1")
 	case base.User != nil || base.RawQuery != "" || base.Fragment != "":
 		return nil, errors.New("the model's URL may hold no password or query; give a key in TONGS_MODEL_KEY")
-	case cfg.Key != nil && base.Scheme == "http" && !isLoopback(base.Hostname()):
+	case cfg.Key != nil && base.Scheme == "http" && !loopback.Is(base.Hostname()):
 		return nil, errors.New("the model's key would cross the network in the clear; use https, or a tunnel to localhost")
 	}
 	base.Host = strings.ToLower(base.Host) // LOCALHOST would go to HTTP_PROXY, with the key
@@ -76,11 +76,6 @@ func New(cfg Config) (*Client, error) {
 		option.WithBaseURL(cfg.URL + "/"), option.WithHTTPClient(&http.Client{CheckRedirect: stay}),
 		option.WithMaxRetries(0), // it would miss an error inside a 200, and tell nobody of the wait
 	}}}, nil
-}
-
-func isLoopback(host string) bool {
-	addr, err := netip.ParseAddr(host)
-	return strings.EqualFold(host, "localhost") || err == nil && addr.IsLoopback()
 }
 
 // A Listener follows a reply as it arrives.

@@ -6,13 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/tongs/tongs/internal/loopback"
 	"github.com/tongs/tongs/mcpserver/host/token"
 	"github.com/tongs/tongs/resolver"
 )
@@ -118,8 +118,7 @@ func (h *handler) checkSite(req *http.Request) error {
 }
 
 func (h *handler) answersTo(host string) bool {
-	ip, _ := netip.ParseAddr(host)
-	return h.onLoopback && (ip.IsLoopback() || strings.EqualFold(host, "localhost")) ||
+	return h.onLoopback && loopback.Is(host) ||
 		h.Certificate != nil && h.Certificate.Leaf.VerifyHostname(host) == nil ||
 		slices.ContainsFunc(h.Hosts, func(name string) bool { return strings.EqualFold(name, host) })
 }
