@@ -1,7 +1,9 @@
-// Package textfile reads text as editors save it.
+// Package textfile reads text as people's editors save it and their shells pipe it. It is
+// not for what Tongs itself wrote, nor for what comes over the network.
 package textfile
 
 import (
+	"bytes"
 	"io"
 
 	"golang.org/x/text/encoding/unicode"
@@ -13,3 +15,19 @@ import (
 func NewReader(r io.Reader) io.Reader {
 	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
 }
+
+// EncodeLike is the reverse of [NewReader]: it gives text the byte order mark and the
+// encoding of the file that starts with head.
+func EncodeLike(head, text []byte) ([]byte, error) {
+	switch {
+	case bytes.HasPrefix(head, []byte("\xff\xfe")):
+		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewEncoder().Bytes(withBOM(text))
+	case bytes.HasPrefix(head, []byte("\xfe\xff")):
+		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM).NewEncoder().Bytes(withBOM(text))
+	case bytes.HasPrefix(head, withBOM(nil)):
+		return withBOM(text), nil
+	}
+	return text, nil
+}
+
+func withBOM(text []byte) []byte { return append([]byte("\uFEFF"), text...) }

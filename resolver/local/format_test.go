@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	"golang.org/x/text/encoding/unicode"
 
 	"github.com/tongs/tongs/internal/test/testsecret"
 	"github.com/tongs/tongs/resolver"
@@ -68,9 +67,7 @@ func TestFormat1Opens(t *testing.T) {
 
 func TestKeyFileAsPeopleSaveIt(t *testing.T) {
 	text := seededKey("format 1")
-	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text + "\r\n")
-	must(t, err)
-	for _, saved := range []string{text, "\ufeff" + text + "\r\n", "# laptop\n\n" + text + "\n\n", " " + text + " \n", utf16} {
+	for _, saved := range []string{text, text + "\r\n", "# laptop\n\n" + text + "\n\n", " " + text + " \n"} {
 		s := sample(t)
 		must(t, os.WriteFile(s.path(keyFile), []byte(saved), 0o600))
 		wantContents(t, s, sampleSecrets)

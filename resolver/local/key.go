@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"slices"
@@ -14,7 +13,6 @@ import (
 	"filippo.io/age"
 
 	"github.com/tongs/tongs/internal/atomicfile"
-	"github.com/tongs/tongs/internal/textfile"
 )
 
 // KeyStorage is where a store's key is kept.
@@ -110,13 +108,8 @@ func (s *Store) fetchKey(ctx context.Context, storage KeyStorage, id string) (*k
 	return &key{identity, storage}, nil
 }
 
-// parseKey reads a key that a person may have pasted from a backup. It drops the
-// parser's error, which may quote the key.
-func parseKey(saved []byte) (*age.X25519Identity, bool) {
-	text, err := io.ReadAll(textfile.NewReader(bytes.NewReader(saved)))
-	if err != nil {
-		return nil, false
-	}
+// parseKey drops the parser's error, which may quote the key.
+func parseKey(text []byte) (*age.X25519Identity, bool) {
 	found, err := age.ParseIdentities(bytes.NewReader(bytes.TrimSpace(text)))
 	if err != nil || len(found) != 1 {
 		return nil, false

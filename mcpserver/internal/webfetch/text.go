@@ -40,17 +40,13 @@ func readable(resp *http.Response) (text string, cut bool, _ error) {
 		return "", false, errors.New("the page is compressed in a way that was not asked for")
 	}
 	contentType := resp.Header.Get("Content-Type")
-	kind, params, _ := mime.ParseMediaType(cmp.Or(contentType, http.DetectContentType(body)))
+	kind, _, _ := mime.ParseMediaType(cmp.Or(contentType, http.DetectContentType(body)))
 	isHTML := kind == "text/html" || kind == "application/xhtml+xml"
-	if params["charset"] == "" && utf8.Valid(body) { // the library looks only at the first 1,024 bytes
-		contentType = "text/plain; charset=utf-8"
-	}
-	decoded, err := charset.NewReader(bytes.NewReader(body), contentType)
-	if err == nil {
-		body, err = io.ReadAll(decoded)
-	}
-	if err != nil {
-		return "", false, err
+	// A guess goes by the first 1,024 bytes only, so it yields to a body that is all UTF-8.
+	if encoding, _, certain := charset.DetermineEncoding(body, contentType); certain || !utf8.Valid(body) {
+		if body, err = encoding.NewDecoder().Bytes(body); err != nil {
+			return "", false, err
+		}
 	}
 	if bytes.IndexByte(body, 0) >= 0 || kind == "application/pdf" {
 		return "", false, fmt.Errorf("the page is not text, but %.100q", kind)

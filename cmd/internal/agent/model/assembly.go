@@ -12,8 +12,6 @@ import (
 	"strings"
 
 	"github.com/openai/openai-go/v3/packages/ssestream"
-
-	"github.com/tongs/tongs/internal/textfile"
 )
 
 // maxCalls bounds the calls of one reply, or the step limit would bound nothing.
@@ -96,7 +94,7 @@ type growing struct {
 // the wish for a stream or for none.
 func (a *assembly) read(res *http.Response) error {
 	// The decoder would drop a last event that no empty line follows.
-	body := bufio.NewReader(io.MultiReader(textfile.NewReader(res.Body), strings.NewReader("\n\n")))
+	body := bufio.NewReader(io.MultiReader(res.Body, strings.NewReader("\n\n")))
 	for {
 		first, err := body.Peek(1)
 		switch {
