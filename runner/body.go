@@ -13,7 +13,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/net/html/charset"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -26,9 +26,10 @@ const maxReserved = 4 << 20
 
 // contentType returns the media type, and a decoder if the charset is not UTF-8.
 func contentType(resp *http.Response) (kind string, decoder transform.Transformer) {
-	kind, params, _ := mime.ParseMediaType(resp.Header.Get("Content-Type"))
-	if charset, err := htmlindex.Get(params["charset"]); err == nil && charset != unicode.UTF8 {
-		decoder = unicode.BOMOverride(charset.NewDecoder())
+	header := resp.Header.Get("Content-Type")
+	kind, _, _ = mime.ParseMediaType(header)
+	if encoding, name, declared := charset.DetermineEncoding(nil, header); declared && name != "utf-8" {
+		decoder = unicode.BOMOverride(encoding.NewDecoder())
 	}
 	return kind, decoder
 }
