@@ -13,6 +13,12 @@ import (
 	"github.com/tongs/tongs/internal/session"
 )
 
+// The queue holds one record for each call that a session was stopped at, under a key made
+// of the session's digest and the call's. Nothing blocks on it: the call fails, a person's
+// answer turns the record into an approval or a refusal, and the agent's next try of the same
+// call finds it there. An approval for a task also covers other calls, so an ask looks through
+// all of its session's records, and is denied if one of them cannot be read.
+
 // maxPending bounds what one session can put before a person.
 const maxPending = 32
 
@@ -164,7 +170,7 @@ func (k *Keeper) ask(ctx context.Context, s *Session, call string, asked Request
 // search looks through the session's requests for a task that covers a call, and
 // lets that task go on under what the call produces. It counts those that wait.
 func (k *Keeper) search(ctx context.Context, s *Session, asked Request, held, produced flow.Label) (covered bool, waiting int, _ error) {
-	all, err := k.requests.under(ctx, s.keyPrefix())
+	all, err := k.requests.list(ctx, s.keyPrefix())
 	task := ""
 	for key, r := range all {
 		switch {
@@ -189,9 +195,9 @@ func (k *Keeper) search(ctx context.Context, s *Session, asked Request, held, pr
 }
 
 // Requests returns the calls that wait for a person, and the answers that still
-// hold, the oldest first.
+// hold, the oldest first. With [ErrUnreadable] it still returns those that can be read.
 func (k *Keeper) Requests(ctx context.Context) ([]Request, error) {
-	all, err := k.requests.all(ctx)
+	all, err := k.requests.list(ctx, "")
 	var list []Request
 	for r := range maps.Values(all) {
 		if r.live() && r.Answer != granted {
@@ -205,10 +211,7 @@ func (k *Keeper) Requests(ctx context.Context) ([]Request, error) {
 // Answer records a person's answer to a request, in place of any earlier one. No
 // tool may lead here.
 func (k *Keeper) Answer(ctx context.Context, id string, answer Answer) error {
-	all, err := k.requests.all(ctx)
-	if err != nil {
-		return err
-	}
+	all, err := k.requests.list(ctx, "")
 	for key, found := range all {
 		if found.ID != id || !found.live() {
 			continue
@@ -227,7 +230,7 @@ func (k *Keeper) Answer(ctx context.Context, id string, answer Answer) error {
 			return true, nil
 		})
 	}
-	return ErrNoRequest
+	return cmp.Or(err, ErrNoRequest) // it may be the one that cannot be read
 }
 
 // Grant lets a session make one exact call, as often as it likes for 30 minutes,

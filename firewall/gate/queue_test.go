@@ -3,6 +3,9 @@ package gate_test
 import (
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -154,4 +157,35 @@ func TestAnAnswerThatIsNotRecordedDoesNotCount(t *testing.T) {
 		t.Error("no error")
 	}
 	a.stopped(post("a", "1"))
+}
+
+func TestADamagedRecordStopsOnlyItsOwnSession(t *testing.T) {
+	dir := t.TempDir()
+	damage := func(table string) string {
+		record := must(filepath.Glob(filepath.Join(dir, table, "*")))[0]
+		check(os.WriteFile(record, []byte("{"), 0o600))
+		return record
+	}
+	owner := tainted(t, gate.Files(dir))
+	owner.stopped(post("a", "1"))
+	record := damage("requests")
+	owner.stopped(post("a", "1"), "cannot decide", record)
+	owner.stopped(post("a", "2"), "cannot decide", record)
+	damage("sessions")
+
+	other := tainted(t, gate.Files(dir))
+	id := other.stopped(post("a", "1"))
+	if list, err := other.Requests(t.Context()); len(list) != 1 || list[0].ID != id || !errors.Is(err, gate.ErrUnreadable) || !strings.Contains(err.Error(), record) {
+		t.Errorf("Requests = %v, %v", list, err)
+	}
+	if list, err := other.Sessions(t.Context()); len(list) != 1 || !errors.Is(err, gate.ErrUnreadable) {
+		t.Errorf("Sessions = %v, %v", list, err)
+	}
+	check(other.Answer(t.Context(), id, gate.Once))
+	must(other.Admit(t.Context(), other.s, post("a", "1")))
+	other.stopped(post("a", "2"))
+	check(other.End(t.Context(), other.s))
+	if left := must(filepath.Glob(filepath.Join(dir, "*", "*"))); len(left) != 2 || left[0] != record {
+		t.Errorf("after End, %q are left", left)
+	}
 }

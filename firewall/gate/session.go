@@ -98,8 +98,9 @@ func (k *Keeper) Label(ctx context.Context, s *Session) (flow.Label, error) {
 }
 
 // Sessions returns those that have read something and not ended, the latest first.
+// With [ErrUnreadable] it still returns those that can be read.
 func (k *Keeper) Sessions(ctx context.Context) ([]SessionState, error) {
-	all, err := k.sessions.all(ctx)
+	all, err := k.sessions.list(ctx, "")
 	return slices.SortedFunc(maps.Values(all), func(a, b SessionState) int {
 		return cmp.Or(b.Seen.Compare(a.Seen), cmp.Compare(a.ID, b.ID))
 	}), err
@@ -130,17 +131,10 @@ func (k *Keeper) End(ctx context.Context, s *Session) error {
 	if k.opts.Mode == Off {
 		return nil
 	}
-	sessions, err := k.sessions.all(ctx)
-	for key := range sessions {
-		err = cmp.Or(err, k.sessions.update(ctx, key, func(state *SessionState) (bool, error) {
-			return state.ID != s.ID && (state.Client != "" || time.Since(state.Seen) < forgetAfter), nil
-		}))
-	}
-	requests, listErr := k.requests.all(ctx)
-	for key := range requests {
-		err = cmp.Or(err, k.requests.update(ctx, key, func(r *request) (bool, error) {
-			return r.live() && r.Scope != s.ID, nil
-		}))
-	}
-	return cmp.Or(err, listErr)
+	return cmp.Or(
+		k.sessions.prune(ctx, func(state *SessionState) bool {
+			return state.ID != s.ID && (state.Client != "" || time.Since(state.Seen) < forgetAfter)
+		}),
+		k.requests.prune(ctx, func(r *request) bool { return r.live() && r.Scope != s.ID }),
+	)
 }

@@ -1,8 +1,10 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -21,6 +23,10 @@ type Store interface {
 	Update(ctx context.Context, table, key string, change func(old []byte) ([]byte, error)) error
 	Keys(ctx context.Context, table string) ([]string, error)
 }
+
+// ErrUnreadable matches the error for a record that is damaged or has a later format. The
+// calls that need that record are denied. A list comes with this error and all its other entries.
+var ErrUnreadable = versioned.ErrUnreadable
 
 // formatVersion is that of every record.
 const formatVersion = 1
@@ -75,27 +81,38 @@ func (t table[T]) update(ctx context.Context, key string, change func(*T) (keep 
 	})
 }
 
-// all returns the records by key.
-func (t table[T]) all(ctx context.Context) (map[string]T, error) { return t.under(ctx, "") }
-
-// under returns those whose keys have a prefix.
-func (t table[T]) under(ctx context.Context, prefix string) (map[string]T, error) {
+// list returns the records whose keys have a prefix, by key. With an error that is
+// [ErrUnreadable] it still returns all the others, and with any other error none.
+func (t table[T]) list(ctx context.Context, prefix string) (_ map[string]T, unreadable error) {
 	keys, err := t.store.Keys(ctx, t.name)
 	if err != nil {
 		return nil, err
 	}
-	keys = slices.DeleteFunc(keys, func(key string) bool { return !strings.HasPrefix(key, prefix) })
-	records := make(map[string]T, len(keys))
-	for _, key := range keys {
+	records := map[string]T{}
+	for _, key := range slices.DeleteFunc(keys, func(key string) bool { return !strings.HasPrefix(key, prefix) }) {
 		data, err := t.store.Get(ctx, t.name, key)
-		if err == nil && data != nil {
-			records[key], err = t.decode(key, data)
-		}
 		if err != nil {
 			return nil, err
 		}
+		if record, err := t.decode(key, data); err != nil {
+			unreadable = errors.Join(unreadable, err)
+		} else if data != nil {
+			records[key] = record
+		}
 	}
-	return records, nil
+	return records, unreadable
+}
+
+// prune deletes the records that keep refuses. It leaves those that cannot be read to a person.
+func (t table[T]) prune(ctx context.Context, keep func(*T) bool) error {
+	records, err := t.list(ctx, "")
+	if errors.Is(err, ErrUnreadable) {
+		err = nil
+	}
+	for key := range records {
+		err = cmp.Or(err, t.update(ctx, key, func(record *T) (bool, error) { return keep(record), nil }))
+	}
+	return err
 }
 
 // Memory returns a store that lasts as long as the process. With it, a workspace's

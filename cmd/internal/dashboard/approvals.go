@@ -2,6 +2,7 @@ package dashboard
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/tongs/tongs/firewall/gate"
@@ -9,9 +10,10 @@ import (
 )
 
 type approvalsPage struct {
-	Stale    error
-	Enforced bool
-	Requests []stopped
+	Stale      error
+	Unreadable error
+	Enforced   bool
+	Requests   []stopped
 }
 
 // A stopped call is a request, worded as `tongs approve` words it.
@@ -38,6 +40,9 @@ func (s stopped) State() string { return answerWords[s.Answer].state }
 func (s *Server) approvals(ctx context.Context, r request) (approvalsPage, error) {
 	page := approvalsPage{Stale: r.Stale, Enforced: r.file.Gate.Mode == gate.Enforce}
 	requests, err := r.parts.Gate.Requests(ctx)
+	if errors.Is(err, gate.ErrUnreadable) {
+		page.Unreadable, err = err, nil
+	}
 	var answered []stopped
 	for _, asked := range requests {
 		card := stopped{Request: asked, Parts: slices.DeleteFunc(approval.Arguments(asked), func(part string) bool { return part == "" })}
@@ -56,6 +61,9 @@ func (s *Server) approvals(ctx context.Context, r request) (approvalsPage, error
 
 func (s *Server) waiting(ctx context.Context, r request) (int, error) {
 	requests, err := r.parts.Gate.Requests(ctx)
+	if errors.Is(err, gate.ErrUnreadable) { // the page tells of it
+		err = nil
+	}
 	return len(slices.DeleteFunc(requests, func(asked gate.Request) bool { return asked.Answer != "" })), err
 }
 
