@@ -72,7 +72,7 @@ func (c cli) withRequest(do requestFunc) func(*cobra.Command, []string) error {
 			return err
 		}
 		requests, err := keeper.Requests(cmd.Context())
-		if err != nil {
+		if err = c.warnIfUnreadable(err); err != nil {
 			return err
 		}
 		i := slices.IndexFunc(requests, func(r gate.Request) bool { return strings.EqualFold(r.ID, strings.TrimSpace(args[0])) })
@@ -89,7 +89,7 @@ func (c cli) listRequests(ctx context.Context, out io.Writer, asJSON bool) error
 		return err
 	}
 	requests, err := keeper.Requests(ctx)
-	switch {
+	switch err = c.warnIfUnreadable(err); {
 	case err != nil:
 		return err
 	case asJSON:
@@ -107,6 +107,15 @@ func (c cli) listRequests(ctx context.Context, out io.Writer, asJSON bool) error
 		t.Row(r.ID, r.Asked.Local().Format(time.TimeOnly), standing(r), r.Rule, call)
 	}
 	return t.Flush()
+}
+
+// warnIfUnreadable lets a command go on with the gate's other records.
+func (c cli) warnIfUnreadable(err error) error {
+	if errors.Is(err, gate.ErrUnreadable) {
+		c.warn(err)
+		return nil
+	}
+	return err
 }
 
 func standing(r gate.Request) string {

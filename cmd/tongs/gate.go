@@ -33,7 +33,7 @@ func (c cli) gateShow() *cobra.Command {
 				return err
 			}
 			sessions, err := keeper.Sessions(cmd.Context())
-			if err != nil {
+			if err = c.warnIfUnreadable(err); err != nil {
 				return err
 			}
 			if len(args) > 0 {
