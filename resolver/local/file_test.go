@@ -9,6 +9,7 @@ import (
 	"testing"
 	"testing/synctest"
 
+	"github.com/tongs/tongs/internal/filelock"
 	"github.com/tongs/tongs/resolver"
 )
 
@@ -58,9 +59,9 @@ func TestProcessesLoseNoWrite(t *testing.T) {
 func TestAHeldLockStopsWritersButNotReaders(t *testing.T) {
 	s := fileStore(t.TempDir())
 	put(t, s, "a", "old")
-	lock, err := s.lock(t.Context())
+	unlock, err := filelock.Lock(t.Context(), s.path(lockFile), 0)
 	must(t, err)
-	defer lock.Close()
+	defer unlock()
 	synctest.Test(t, func(t *testing.T) {
 		wantError(t, s.Store(t.Context(), named("a"), resolver.NewSecret("new")), resolver.ErrUnavailable, "another process")
 	})

@@ -24,12 +24,12 @@ func init() {
 		for _, d := range []*Dir{closed, swept} {
 			file := must(d.Write("value"))
 			must(0, os.MkdirAll(file+".d/deep", 0o700))
-			for _, path := range []string{file + ".d", file, filepath.Dir(file), d.lock.Path(), d.path} {
+			for _, path := range []string{file + ".d", file, filepath.Dir(file), filepath.Join(d.path, lockName), d.path} {
 				must(0, os.Chmod(path, 0))
 			}
 		}
 		must(0, closed.Close())
-		must(0, swept.lock.Close())
+		swept.unlock()
 		Sweep(parent)
 	}
 }
@@ -57,7 +57,7 @@ func TestLinksAreNotFollowed(t *testing.T) {
 	parent := t.TempDir()
 	elsewhere := must(New(t.TempDir()))
 	kept := must(elsewhere.Write("value"))
-	must(0, elsewhere.lock.Close()) // it looks abandoned
+	elsewhere.unlock() // it looks abandoned
 	link := filepath.Join(parent, prefix+"link")
 	must(0, os.Symlink(elsewhere.path, link))
 

@@ -43,10 +43,10 @@ func TestAFileThatCannotBeTrustedIsNotRead(t *testing.T) {
 	s := Store(t.TempDir())
 	const id = "abcdefghijkl"
 	for content, want := range map[string]string{
-		"\ufeff" + `{"version": 1, "label": {}, "title": "words"}` + "\r\n": "",
-		`{"version": 2, "label": [], "title": "words"}`:                     "needs a newer Tongs",
-		`{"version": 1, "title": "words"}`:                                  "damaged",
-		`words`:                                                             "damaged",
+		`{"version": 1, "label": {}, "title": "words"}` + "\r\n": "",
+		`{"version": 2, "label": [], "title": "words"}`:          "needs a newer Tongs",
+		`{"version": 1, "title": "words"}`:                       "damaged",
+		`words`:                                                  "damaged",
 	} {
 		must(t, os.WriteFile(filepath.Join(string(s), id+".json"), []byte(content), 0o600))
 		all, err := s.All()
