@@ -17,9 +17,9 @@ import (
 // encoding, line endings and mode, and is replaced as a whole or not at all.
 type Editor interface {
 	Firewall
-	// Aim says where a write to path would land, so that it can be judged first. Write
+	// Locate says where a write to path would land, so that it can be judged first. Write
 	// and Edit fail if that has changed since.
-	Aim(path string) (Target, error)
+	Locate(path string) (Target, error)
 	// Write creates a file, or replaces one in which nothing is hidden.
 	Write(ctx context.Context, t Target, content string) (Change, error)
 	// Edit replaces the one place where from stands in the file as it is served. Each
@@ -46,12 +46,12 @@ type Change struct {
 
 var _ Editor = (*Guard)(nil)
 
-// Aim implements [Editor].
-func (g *Guard) Aim(path string) (Target, error) {
+// Locate implements [Editor].
+func (g *Guard) Locate(path string) (Target, error) {
 	if path == "" {
 		return Target{}, errors.New("the path is empty")
 	}
-	t, err := g.workspace.Aim(path)
+	t, err := g.workspace.Locate(path)
 	if err != nil {
 		return Target{}, err
 	}

@@ -19,7 +19,7 @@ import (
 )
 
 func (r rig) edit(name, from, to string) error {
-	target, err := r.Aim(name)
+	target, err := r.Locate(name)
 	if err == nil {
 		_, err = r.Edit(r.t.Context(), target, from, to)
 	}
@@ -27,7 +27,7 @@ func (r rig) edit(name, from, to string) error {
 }
 
 func (r rig) put(name, content string) (firewall.Change, error) {
-	target, err := r.Aim(name)
+	target, err := r.Locate(name)
 	if err != nil {
 		return firewall.Change{}, err
 	}

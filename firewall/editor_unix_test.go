@@ -41,7 +41,7 @@ func TestAFileIsObeyedThroughLinks(t *testing.T) {
 	for name, want := range map[string]bool{
 		".git/hooks/pre-push": true, "scripts/check": true, "docs/guide.md": true, "plain/ci.yml": true, "scripts/other": false,
 	} {
-		if target, err := r.Aim(name); err != nil || target.Obeyed != want {
+		if target, err := r.Locate(name); err != nil || target.Obeyed != want {
 			t.Errorf("%s: got %+v, %v", name, target, err)
 		}
 	}
@@ -50,7 +50,7 @@ func TestAFileIsObeyedThroughLinks(t *testing.T) {
 func TestAPathCannotTurnObeyedOnceItWasJudged(t *testing.T) {
 	for name, target := range map[string]string{"out": ".github", "out/a.md": "../.envrc", "AGENTS.md": "out/a.md"} {
 		r := newRig(t, firewall.Config{})
-		judged, err := r.Aim("out/a.md")
+		judged, err := r.Locate("out/a.md")
 		must(t, err)
 		r.link(name, target)
 		_, err = r.Write(t.Context(), judged, "orders")

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/tongs/tongs/internal/textfile"
 	"github.com/tongs/tongs/internal/workspace"
@@ -47,6 +48,9 @@ type Guard struct {
 	maxOutput    int
 	// writing keeps one change from undoing another.
 	writing sync.Mutex
+	// ordinary is the set of paths that Hides has found not to be blocked.
+	ordinary   sync.Map
+	remembered atomic.Int32
 }
 
 // New returns a Guard that hides what the sanitizer knows, and whatever else
@@ -101,9 +105,37 @@ func (g *Guard) Blocks(path string) bool {
 	return g.judge(g.names(path, target)) != ordinary
 }
 
-// BlocksName is [Guard.Blocks] by the name alone, for whoever walks a tree and knows
-// that the path holds no link and is not private. It looks at no file.
-func (g *Guard) BlocksName(path string) bool { return g.judge(g.names(path, path)) != ordinary }
+// maxRemembered bounds the paths that Hides remembers, as a command can make any number.
+const maxRemembered = 200_000
+
+// Hides reports whether a file must be out of sight of a program that would read it as it
+// is, as in a sandbox. That is a file that Blocks names, unless Read would serve it whole and
+// unchanged, as it does a certificate. The path is absolute.
+func (g *Guard) Hides(path string) bool {
+	if g.isOrdinary(path) {
+		return false
+	}
+	page, err := g.Read(context.Background(), Request{Path: path})
+	return err != nil || page.Redactions > 0 || page.Truncated
+}
+
+// isOrdinary is the opposite of Blocks, made fast for whoever asks about every file at every run.
+func (g *Guard) isOrdinary(path string) bool {
+	if _, known := g.ordinary.Load(path); known {
+		return true
+	}
+	// Blocks looks at every folder above a file, which once for each folder is enough.
+	byName := g.workspace.IsPlainFile(path) && g.isOrdinary(filepath.Dir(path)) && g.judge(g.names(path, path)) == ordinary
+	if !byName && g.Blocks(path) {
+		return false
+	}
+	if g.remembered.Add(1) > maxRemembered {
+		g.remembered.Store(0)
+		g.ordinary.Clear()
+	}
+	g.ordinary.Store(path, nil)
+	return true
+}
 
 // Read implements [Firewall]. The whole file is redacted before it is paged, so
 // that no page can split a secret out of hiding.

@@ -105,3 +105,22 @@ func TestRefusals(t *testing.T) {
 	_, err = nothing.Read(t.Context(), firewall.Request{Path: "guard.go"})
 	wantError(t, err, "none is set")
 }
+
+func TestHidesOnlyWhatIsBlockedAndNotHarmless(t *testing.T) {
+	dir := t.TempDir()
+	r := newRig(t, firewall.Config{Workspace: dir, Private: []string{filepath.Join(dir, "home")}})
+	for _, c := range []struct {
+		name, content string
+		hidden        bool
+	}{
+		{".env", "PASSWORD=" + weak, true}, {"id_rsa", "", true}, {"home/notes.txt", "", true},
+		{"ca.pem", armour("CERTIFICATE"), false}, {".env.local", "PORT=80", false}, {"app.yaml", "password: " + weak, false},
+	} {
+		r.write(c.name, c.content)
+		for range 2 { // the second answer may be remembered
+			if got := r.Hides(filepath.Join(dir, c.name)); got != c.hidden {
+				t.Errorf("Hides(%s) = %v", c.name, got)
+			}
+		}
+	}
+}

@@ -33,6 +33,7 @@ type rig struct {
 
 func newRig(t *testing.T, cfg firewall.Config) rig {
 	t.Helper()
+	t.Setenv("GIT_CONFIG_GLOBAL", os.DevNull)
 	cfg.Workspace = cmp.Or(cfg.Workspace, t.TempDir())
 	masker := mask.New()
 	must(t, masker.Learn("local://key", known))

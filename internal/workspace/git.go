@@ -4,75 +4,144 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
+	"syscall"
 	"time"
 )
 
-// maxIncludes also ends a circle of them.
-const maxIncludes = 32
+// Git runs hooks and reads further settings from wherever its settings say, so those places
+// are obeyed whatever their names. Only git parses its files as git does, so it is asked, but
+// about one file at a time, which is opened here: an agent may have had a pipe included, such
+// as the one for audit events, to drain it.
 
-// namedByGit returns the hooks and the further settings that the workspace's .git/config
-// names, as far as they lie inside. Git is asked, as only it reads that file as git does.
-// Without git, nothing obeys them.
-func (w Workspace) namedByGit() (paths []string, _ error) {
-	config := filepath.Join(w.dir, ".git", "config")
-	if info, err := os.Stat(config); err != nil || !info.Mode().IsRegular() {
-		return nil, nil
+// maxGitFiles also ends a circle of includes.
+const maxGitFiles = 100
+
+// IsGitDir goes by content, as git does: the folder of a submodule, of a worktree
+// or of a bare repository can have any name.
+func IsGitDir(dir string, entries []fs.DirEntry) bool {
+	has := func(name string) bool {
+		return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return strings.EqualFold(e.Name(), name) })
 	}
-	git := w.findGit()
-	if git == "" {
-		return nil, nil
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+	return strings.EqualFold(filepath.Base(dir), ".git") || has("HEAD") && (has("objects") || has("commondir"))
+}
+
+// IsObeyedInGitDir reports whether the named entry of such a folder decides what git runs.
+func IsObeyedInGitDir(name string) bool {
+	return slices.Contains([]string{"config", "config.worktree", "commondir", "hooks"}, fold(name))
+}
+
+// GitPaths returns the hook folders and included files that git's settings name for the
+// working tree at dir: the system's, the user's and, if repository is set, those of the
+// repository that dir is in. An includeIf counts whatever its condition. The paths are
+// absolute but not clean, as .. after a link is not where it seems: see [Trail].
+func GitPaths(ctx context.Context, git, dir string, repository bool) (paths []string, _ error) {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
-	for files, i := []string{config}, 0; i < len(files); i++ {
-		if i == maxIncludes {
-			return nil, errors.New("git's settings include too many files")
+	top, files := dir, []string{""}
+	if repository {
+		var own []string
+		top, own = repositoryOf(dir)
+		files = append(files, own...)
+	}
+	for i := 0; i < len(files); i++ {
+		if i == maxGitFiles {
+			return nil, errors.New("its settings include too many files")
 		}
-		entries, err := w.askGit(ctx, git, files[i])
+		out, err := askGit(ctx, git, files[i])
 		if err != nil {
 			return nil, err
 		}
-		for entry := range strings.FieldsFuncSeq(entries, func(c rune) bool { return c == 0 }) {
-			key, name, _ := strings.Cut(entry, "\n")
-			if key != "core.hookspath" {
-				if !filepath.IsAbs(name) {
-					dir, _ := filepath.Split(files[i])
-					name = dir + name // not cleaned, as .. after a link is not where it seems
-				}
-				files = append(files, name)
+		for fields := strings.Split(out, "\x00"); len(fields) > 1; fields = fields[2:] {
+			origin, ok := strings.CutPrefix(fields[0], "file:")
+			if !ok {
+				origin = files[i]
 			}
-			if rel, err := w.Resolve(name); err == nil {
-				paths = append(paths, rel)
+			switch key, value, _ := strings.Cut(fields[1], "\n"); {
+			case value == "":
+			case key == "core.hookspath":
+				paths = append(paths, under(top, value))
+			default:
+				folder, _ := filepath.Split(origin)
+				paths, files = append(paths, under(folder, value)), append(files, under(folder, value))
 			}
 		}
 	}
 	return paths, nil
 }
 
-// askGit returns the entries of one file that name others. Git is handed the file, and
-// opens none: an agent may have named a pipe, such as the one for audit events, to drain it.
-func (w Workspace) askGit(ctx context.Context, git, name string) (entries string, _ error) {
-	f, err := os.OpenFile(name, readNow, 0)
-	if errors.Is(err, fs.ErrNotExist) {
-		return "", nil
-	} else if err != nil {
-		return "", err
+// under is [filepath.Join] without the cleaning, unless name is absolute.
+func under(dir, name string) string {
+	if filepath.IsAbs(name) {
+		return name
+	}
+	return dir + string(filepath.Separator) + name
+}
+
+// repositoryOf returns the top of dir's working tree, and the files that may hold its settings.
+// It does not ask git, which passes over a repository once a command has spoilt its HEAD.
+func repositoryOf(dir string) (top string, files []string) {
+	add := func(gitDir string) {
+		files = append(files, under(gitDir, "config"), under(gitDir, "config.worktree"))
+		if common := pointer(under(gitDir, "commondir"), "", ""); common != "" { // a linked worktree shares the main one's
+			files = append(files, under(common, "config"))
+		}
+	}
+	if isGitDir(dir) {
+		add(dir)
+	}
+	for top = dir; ; top = filepath.Dir(top) {
+		dotGit := filepath.Join(top, ".git")
+		if _, err := os.Lstat(dotGit); err == nil {
+			add(pointer(dotGit, "gitdir: ", dotGit))
+			return top, files
+		}
+		if top == filepath.Dir(top) {
+			return dir, files
+		}
+	}
+}
+
+func isGitDir(dir string) bool {
+	entries, _ := os.ReadDir(dir) // a missing folder has none
+	return IsGitDir(dir, entries)
+}
+
+// pointer returns the path that a file of git's holds after prefix, or else fallback.
+func pointer(file, prefix, fallback string) string {
+	f, err := openRegular(file)
+	if err != nil {
+		return fallback
 	}
 	defer f.Close()
-	if info, err := f.Stat(); err != nil || !info.Mode().IsRegular() {
-		return "", fmt.Errorf("%q is not a regular file", name)
+	text, _ := io.ReadAll(io.LimitReader(f, maxName)) // a part names nothing
+	dir, _ := filepath.Split(file)
+	return under(dir, strings.TrimRight(strings.TrimPrefix(string(text), prefix), "\r\n"))
+}
+
+// askGit returns the origin and the entry of each setting that names a path, in one file or,
+// for "", in the system's and the user's own.
+func askGit(ctx context.Context, git, file string) (string, error) {
+	cmd := exec.CommandContext(ctx, git, "config", "--no-includes", "--null", "--show-origin", "--type=path")
+	cmd.Env = append(os.Environ(), "GIT_DIR="+os.DevNull) // so that it finds no repository by itself
+	cmd.Dir = filepath.Dir(git)
+	if file != "" {
+		f, err := openRegular(file)
+		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+			return "", nil
+		} else if err != nil {
+			return "", err
+		}
+		defer f.Close()
+		cmd.Args, cmd.Stdin = append(cmd.Args, "--file", "-"), f
 	}
-	cmd := exec.CommandContext(ctx, git, "config", "--file", "-", "--no-includes", "--null", "--type=path",
-		"--get-regexp", `^(core\.hookspath|include(if\..*)?\.path)$`)
-	home, _ := os.UserHomeDir()
-	// GIT_DIR keeps it from finding the repository, and reading that one's settings by itself.
-	cmd.Env = []string{"HOME=" + home, "GIT_DIR=" + os.DevNull, "GIT_CONFIG_GLOBAL=" + os.DevNull, "GIT_CONFIG_NOSYSTEM=1"}
-	cmd.Dir, cmd.Stdin = w.dir, f
+	cmd.Args = append(cmd.Args, "--get-regexp", `^(core\.hookspath|include(if\..*)?\.path)$`)
 	out, err := cmd.Output()
 	const noSuchKey = 1
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == noSuchKey && ctx.Err() == nil {
@@ -81,17 +150,39 @@ func (w Workspace) askGit(ctx context.Context, git, name string) (entries string
 	return string(out), err
 }
 
-// findGit passes over any git that a tool could have written.
-func (w Workspace) findGit() string {
+func openRegular(name string) (*os.File, error) {
+	f, err := os.OpenFile(name, readNow, 0)
+	if err != nil {
+		return nil, err
+	}
+	if info, err := f.Stat(); err != nil || !info.Mode().IsRegular() {
+		f.Close()
+		return nil, fmt.Errorf("%q is not a regular file", name)
+	}
+	return f, nil
+}
+
+// namedByGit returns those of the [GitPaths] that lead into the workspace, relative to it. It
+// passes over any git that a tool could have written. Without git, nothing obeys them.
+func (w Workspace) namedByGit() (inside []string, _ error) {
 	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
-		path, err := exec.LookPath(filepath.Join(dir, "git"))
-		if err != nil || !filepath.IsAbs(path) {
+		git, err := exec.LookPath(filepath.Join(dir, "git"))
+		if err != nil || !filepath.IsAbs(git) || !w.isOutside(dir) || !w.isOutside(git) {
 			continue
 		}
-		_, dirErr := w.Resolve(dir)
-		if _, err := w.Resolve(path); errors.Is(dirErr, ErrOutside) && errors.Is(err, ErrOutside) {
-			return path
+		paths, err := GitPaths(context.Background(), git, w.dir, true)
+		for _, path := range paths {
+			_, target := Trail(path)
+			if rel, err := w.Resolve(target); err == nil {
+				inside = append(inside, rel)
+			}
 		}
+		return inside, err
 	}
-	return ""
+	return nil, nil
+}
+
+func (w Workspace) isOutside(path string) bool {
+	_, err := w.Resolve(path)
+	return errors.Is(err, ErrOutside)
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"testing"
 )
@@ -28,7 +29,7 @@ func TestWhatGitsSettingsNameIsObeyed(t *testing.T) {
 	want := func(obeyed bool, names ...string) {
 		t.Helper()
 		for _, name := range names {
-			if target, err := w.Aim(name); err != nil || target.Obeyed != obeyed {
+			if target, err := w.Locate(name); err != nil || target.Obeyed != obeyed {
 				t.Errorf("%s: got %+v, %v", name, target, err)
 			}
 		}
@@ -61,4 +62,37 @@ func TestWhatGitsSettingsNameIsObeyed(t *testing.T) {
 
 	write(".git/config", "[broken")
 	want(true, "checks.txt")
+}
+
+func TestEverySettingThatGitReadsIsConsulted(t *testing.T) {
+	const worktree = `git worktree add -q ../linked; `
+	for name, c := range map[string]struct{ script, workspace, obeyed string }{
+		"linked worktree":  {worktree + `git config core.hooksPath checks`, "linked", "checks/pre-commit"},
+		"relative gitdir":  {worktree + `git config core.hooksPath checks; printf 'gitdir: ../main/.git/worktrees/linked\r\n' >../linked/.git`, "linked", "checks/pre-commit"},
+		"config.worktree":  {worktree + `git config extensions.worktreeConfig true; git -C ../linked config --worktree core.hooksPath checks`, "linked", "checks/pre-commit"},
+		"shared include":   {worktree + `git config include.path more; git config --file .git/more core.hooksPath checks`, "linked", "checks/pre-commit"},
+		"separate git dir": {`git init -q --separate-git-dir ../data; git config core.hooksPath checks`, "main", "checks/pre-commit"},
+		"subfolder":        {`mkdir app; git config core.hooksPath app/checks`, "main/app", "checks/pre-commit"},
+		"global":           {`git config --global core.hooksPath '~/main/checks'`, "main", "checks/pre-commit"},
+		"global include":   {`git config --global includeIf.onbranch:x.path main/team.cfg`, "main", "team.cfg"},
+		"up from a link":   {`mkdir a; ln -s main/a ~/way; git config core.hooksPath '~/way/../checks'`, "main", "checks/pre-commit"},
+		"bare repository":  {`git init -q --bare mirror`, "main", "mirror/hooks/update"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			home := t.TempDir()
+			t.Setenv("HOME", home)
+			t.Setenv("GIT_CONFIG_GLOBAL", filepath.Join(home, ".gitconfig"))
+			const start = `cd; git init -q main; cd main; git -c user.name=A -c user.email=a@example.com commit -q --allow-empty -m Start; `
+			if out, err := exec.Command("sh", "-ec", start+c.script).CombinedOutput(); err != nil {
+				t.Fatalf("%v: %s", err, out)
+			}
+			w, err := New(filepath.Join(home, c.workspace))
+			must(t, err)
+			for name, want := range map[string]bool{c.obeyed: true, "src/hooks/config": false} {
+				if target, err := w.Locate(name); err != nil || target.Obeyed != want {
+					t.Errorf("%s: got %+v, %v", name, target, err)
+				}
+			}
+		})
+	}
 }

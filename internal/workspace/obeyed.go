@@ -82,11 +82,25 @@ func (w Workspace) obeys(name, rel string) bool {
 	}
 	named, err := w.namedByGit()
 	isNamed := func(path string) bool {
-		return slices.ContainsFunc(named, func(n string) bool { return isWithin(path, n) })
+		return slices.ContainsFunc(named, func(n string) bool { return isWithin(path, n) }) || w.isObeyedByRepository(path)
 	}
 	// If git cannot say where its hooks are, any file may be one.
 	return err != nil || isNamed(rel) || w.isLinkedFromObeyed(rel, isNamed)
 }
+
+// isObeyedByRepository finds the hooks and settings of a repository whose folder is not named .git.
+func (w Workspace) isObeyedByRepository(rel string) bool {
+	for ; rel != "."; rel = filepath.Dir(rel) {
+		if IsObeyedInGitDir(filepath.Base(rel)) && isGitDir(w.Join(filepath.Dir(rel))) {
+			return true
+		}
+	}
+	return false
+}
+
+// HoldsPackages reports whether the named folder is for other people's packages, which
+// bring CI files and test keys that nothing here obeys or must hide.
+func HoldsPackages(name string) bool { return name == "node_modules" || name == "site-packages" }
 
 // isWithin reports whether a relative path is, or lies under, another, in any letter case.
 func isWithin(path, other string) bool {
@@ -99,7 +113,7 @@ func (w Workspace) isLinkedFromObeyed(rel string, isNamed func(string) bool) (fo
 	_ = fs.WalkDir(os.DirFS(w.dir), ".", func(name string, e fs.DirEntry, err error) error {
 		switch {
 		case err != nil: // no program of the user's can list it either
-		case e.IsDir() && (e.Name() == "node_modules" || e.Name() == "site-packages" || strings.HasSuffix(name, ".git/objects")):
+		case e.IsDir() && (HoldsPackages(e.Name()) || strings.HasSuffix(name, ".git/objects")):
 			return fs.SkipDir
 		case e.Type()&fs.ModeSymlink != 0 && (IsObeyed(name) || isNamed(name)):
 			target, err := w.Resolve(name)

@@ -21,8 +21,8 @@ type Target struct {
 	Obeyed bool
 }
 
-// Aim says where a write to name would land, so that it can be judged first.
-func (w Workspace) Aim(name string) (Target, error) {
+// Locate says where a write to name would land, so that it can be judged first.
+func (w Workspace) Locate(name string) (Target, error) {
 	root, rel, err := w.enter(name)
 	if err != nil {
 		return Target{}, err
@@ -40,7 +40,7 @@ func (w Workspace) Aim(name string) (Target, error) {
 // Replace creates or replaces a file, and keeps its mode. Unlike [Workspace.Write] it
 // takes programs and obeyed files, but only if t is still what its name leads to.
 func (w Workspace) Replace(t Target, data []byte) error {
-	now, err := w.Aim(t.Name)
+	now, err := w.Locate(t.Name)
 	if err != nil {
 		return err
 	}

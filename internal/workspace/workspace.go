@@ -1,5 +1,6 @@
 // Package workspace confines the paths that an agent names to one folder, less
-// Tongs' own folders if they lie inside it.
+// Tongs' own folders if they lie inside it. It also says which files other programs
+// obey, for the file tools and the sandbox alike.
 package workspace
 
 import (
@@ -9,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -23,7 +25,7 @@ var (
 
 const (
 	maxName  = 4096 // bytes
-	maxLinks = 40   // to what does not exist, in one path
+	maxLinks = 40   // in one path, as on Linux
 )
 
 // readNow keeps an open from waiting, should a pipe have taken a file's place.
@@ -115,6 +117,30 @@ func Follow(path string) string {
 	return path
 }
 
+// Trail follows an absolute path as the kernel does, also to what does not exist
+// yet. It returns the links on the way, as a command could change any of them.
+func Trail(path string) (links []string, target string) {
+	var steps []string
+	prepend := func(path string) {
+		volume := filepath.VolumeName(path)
+		if filepath.IsAbs(path) {
+			target = volume + string(filepath.Separator)
+		}
+		steps = append(strings.Split(filepath.ToSlash(path[len(volume):]), "/"), steps...)
+	}
+	for prepend(path); len(steps) > 0; {
+		here := filepath.Join(target, steps[0])
+		next, err := os.Readlink(here)
+		if steps = steps[1:]; err != nil || len(links) == maxLinks {
+			target = here
+			continue
+		}
+		links = append(links, here)
+		prepend(next)
+	}
+	return links, target
+}
+
 // follow resolves the links in path, even those to what does not exist yet:
 // writing through one would make it.
 func follow(path string) (resolved string, ok bool) {
@@ -163,6 +189,16 @@ func (w Workspace) IsPrivate(path string) bool {
 		}
 	}
 	return false
+}
+
+// IsPlainFile reports whether path is a regular file, and no hard link to a private one.
+// Such a file is private only if its folder is.
+func (w Workspace) IsPlainFile(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && info.Mode().IsRegular() && !slices.ContainsFunc(w.private, func(private string) bool {
+		other, err := os.Stat(private)
+		return err == nil && os.SameFile(info, other)
+	})
 }
 
 // Dir returns the absolute path of the folder that name leads to.

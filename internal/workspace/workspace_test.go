@@ -20,6 +20,7 @@ func must(t *testing.T, err error) {
 // home, and later, which does not exist.
 func layout(t *testing.T) Workspace {
 	t.Chdir(t.TempDir())
+	t.Setenv("GIT_CONFIG_GLOBAL", os.DevNull)
 	must(t, errors.Join(os.Mkdir("sub", 0o700), os.Mkdir("home", 0o700), os.WriteFile("sub/file", []byte("old"), 0o600)))
 	for link, target := range map[string]string{
 		"in": "sub", "out": t.TempDir(), "alias": "home", "loop": "loop",

@@ -9,29 +9,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/tongs/tongs/internal/workspace"
 )
-
-// maxLinks is how many the kernel follows in one path.
-const maxLinks = 40
-
-// trail follows an absolute path as the kernel does, also to what does not exist
-// yet. It returns the links on the way, as a command could change any of them.
-func trail(path string) (links []string, target string) {
-	target = "/"
-	for steps := strings.Split(path, "/"); len(steps) > 0; {
-		here := filepath.Join(target, steps[0])
-		next, err := os.Readlink(here)
-		if steps = steps[1:]; err != nil || len(links) == maxLinks {
-			target = here
-			continue
-		}
-		if filepath.IsAbs(next) {
-			target = "/"
-		}
-		links, steps = append(links, here), append(strings.Split(next, "/"), steps...)
-	}
-	return links, target
-}
 
 // A folderLink may lead to a folder, whose files then have a second name.
 type folderLink struct {
@@ -45,7 +25,7 @@ func (s *survey) crossLinks(ctx context.Context) (err error) {
 	for len(s.toCross) > 0 { // a walk may add more
 		link := s.toCross[0]
 		s.toCross = s.toCross[1:]
-		way, dir := trail(link.path)
+		way, dir := workspace.Trail(link.path)
 		if info, err := os.Lstat(dir); err != nil || !info.IsDir() || !within(dir, s.view.workspace) || liesIn(dir, s.hidden) {
 			continue
 		}
@@ -73,13 +53,13 @@ func (s *survey) hideAs(ctx context.Context, dir, alias string, way []string) er
 		path, seen := filepath.Join(dir, e.Name()), filepath.Join(alias, e.Name())
 		name, links := strings.ToLower(e.Name()), way
 		if e.Type() == fs.ModeSymlink {
-			links, path = trail(seen)
+			links, path = workspace.Trail(seen)
 			if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() || !s.covers(path) {
 				continue
 			}
 		}
 		switch _, hidden := s.hidden[path]; {
-		case e.IsDir() && (hidden || name == ".git" || holdsPackages(name)):
+		case e.IsDir() && (hidden || name == ".git" || workspace.HoldsPackages(name)):
 		case e.IsDir():
 			err = cmp.Or(err, s.hideAs(ctx, path, seen, way))
 		case s.hide(seen):
@@ -126,7 +106,7 @@ func (s *survey) follow(link string, z zone) error {
 		return nil
 	}
 	s.toCross = append(s.toCross, folderLink{link, z})
-	way, target := trail(link)
+	way, target := workspace.Trail(link)
 	if z == obeyedFolder {
 		for _, path := range append(way, target) {
 			if path != link {

@@ -50,6 +50,8 @@ func TestWhatGitNamesThroughALinkIsGuarded(t *testing.T) {
 		`ln -s project ~/link; git config core.hooksPath ~/link/tools; git config include.path ~/link/shared.ini`,
 		`ln -s project/tools ~/hooks; git config core.hooksPath '~/hooks'; git config include.path ~/hooks/../shared.ini`,
 		`ln -s project/shared.ini ~/more; git config --global include.path more; git config --global core.hooksPath ~/project/tools/`,
+		`rm -r .git; mkdir ~/kept; mv * ~/kept; git init -q ~/main; cd ~/main; git commit -q --allow-empty -m Start; git worktree add -q ~/project
+			mv ~/kept/* ~/project; git config core.hooksPath tools; git config include.path ~/project/shared.ini`,
 	} {
 		r := newRig(t)
 		r.write("# kept\n", "tools/pre-commit", "shared.ini")

@@ -42,7 +42,8 @@ type Config struct {
 	// taken for a stranger's, and its git settings are not read outside the sandbox.
 	Neighbours string
 	// Hide, if set, reports whether the file at an absolute path is to be out of
-	// sight. It is asked about the workspace's files at the start of each run.
+	// sight. It is asked about the workspace's files at the start of each run. A
+	// firewall.Guard's Hides fits here.
 	Hide func(path string) bool
 	// Read and Write list further paths, absolute or under ~/. They are shown as
 	// they are, sockets included.

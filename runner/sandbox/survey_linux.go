@@ -90,7 +90,7 @@ func (s *survey) walk(ctx context.Context, dir string, z zone) error {
 	case err != nil:
 		return err
 	}
-	repository := isGitDir(dir, entries)
+	repository := workspace.IsGitDir(dir, entries)
 	for _, e := range entries { // a folder that fails must not shield the next
 		err = cmp.Or(err, s.visit(ctx, filepath.Join(dir, e.Name()), e, z, repository))
 	}
@@ -103,7 +103,7 @@ func (s *survey) visit(ctx context.Context, path string, e fs.DirEntry, z zone, 
 	case z == obeyedFolder:
 	case name == ".git" && e.IsDir():
 		z = gitData
-	case name == ".git", inRepository && slices.Contains(gitOrders, name), z == project && workspace.IsObeyed(name),
+	case name == ".git", inRepository && workspace.IsObeyedInGitDir(name), z == project && workspace.IsObeyed(name),
 		s.stillObeyed[path], slices.Contains(s.named, path), isLink && s.leadsToNamed(path):
 		z = obeyedFolder
 		if err := note(s.obeyed, path); err != nil {
@@ -116,7 +116,7 @@ func (s *survey) visit(ctx context.Context, path string, e fs.DirEntry, z zone, 
 		if err := s.keep(path); err != nil {
 			return err
 		}
-	case z == project && (e.IsDir() || isLink) && holdsPackages(name):
+	case z == project && (e.IsDir() || isLink) && workspace.HoldsPackages(name):
 		z = dependencies
 	}
 	asks := s.hide != nil && (z == project || z == obeyedFolder)
@@ -132,8 +132,6 @@ func (s *survey) visit(ctx context.Context, path string, e fs.DirEntry, z zone, 
 	}
 	return nil
 }
-
-func holdsPackages(folder string) bool { return folder == "node_modules" || folder == "site-packages" }
 
 func (s *survey) covers(path string) bool {
 	return within(path, s.view.workspace) && path != s.view.workspace

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/tongs/tongs/internal/workspace"
 )
 
 var (
@@ -147,7 +149,7 @@ func (s *sieve) sift(dir string, hide func(string) bool) (folders []string) {
 func (s *sieve) descend(folders []string, hide func(string) bool) bool {
 	for _, dir := range folders {
 		hide := hide
-		if holdsPackages(filepath.Base(dir)) { // they need their own certificates and test keys
+		if workspace.HoldsPackages(filepath.Base(dir)) { // they need their own certificates and test keys
 			hide = nil
 		}
 		if below := s.sift(dir, hide); s.left < 0 || !s.descend(below, hide) {
