@@ -35,7 +35,7 @@ type write struct {
 func (w *write) plan(ctx context.Context, cfg *Config, path string) (plan Plan, err error) {
 	plan = Plan{Target: path, Action: writesFiles}
 	w.editor, _ = cfg.Firewall.(firewall.Editor) // or the tool would be off
-	if w.target, err = w.editor.Aim(path); err != nil {
+	if w.target, err = w.editor.Locate(path); err != nil {
 		return plan, err
 	}
 	if plan.Target = w.target.Path; w.target.Obeyed {

@@ -4,12 +4,9 @@ import (
 	"context"
 	"fmt"
 	"net"
-	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -30,7 +27,7 @@ func (a *App) addSandbox(cfg *runner.Config, f *config.File) error {
 		return fmt.Errorf("[firewall] %w", err)
 	}
 	box, err := sandbox.New(sandbox.Config{
-		Workspace: cfg.Workspace, Private: cfg.Private, Neighbours: a.workspaces, Hide: hider(guard, cfg.Private),
+		Workspace: cfg.Workspace, Private: cfg.Private, Neighbours: a.workspaces, Hide: guard.Hides,
 		Read: f.Sandbox.Read, Write: f.Sandbox.Write, Relay: a.relay,
 		State: filepath.Join(a.Home, "sandbox"), Unheard: func(err error) { a.Warn(err.Error()) },
 	})
@@ -60,48 +57,6 @@ func secretVariables(f *config.File) ([]string, error) {
 		}
 	}
 	return names, err
-}
-
-// maxOrdinary bounds the names that a hider remembers, as a command can make any number.
-const maxOrdinary = 200_000
-
-// hider spares a file with a suspect name that the firewall would serve as it is,
-// such as a certificate.
-func hider(guard *firewall.Guard, private []string) func(string) bool {
-	var ordinary sync.Map // asked about at every run, and judged by name alone
-	var remembered atomic.Int32
-	var isOrdinary func(path string) bool
-	isOrdinary = func(path string) bool {
-		if _, known := ordinary.Load(path); known {
-			return true
-		}
-		// Blocks looks at every folder above a file, which once for each folder is enough.
-		if isPlainFile(path, private) && isOrdinary(filepath.Dir(path)) && !guard.BlocksName(path) || !guard.Blocks(path) {
-			if remembered.Add(1) > maxOrdinary {
-				remembered.Store(0)
-				ordinary.Clear()
-			}
-			ordinary.Store(path, nil)
-			return true
-		}
-		return false
-	}
-	return func(path string) bool {
-		if isOrdinary(path) {
-			return false
-		}
-		page, err := guard.Read(context.Background(), firewall.Request{Path: path})
-		return err != nil || page.Redactions > 0 || page.Truncated
-	}
-}
-
-// isPlainFile reports whether path is a regular file, and no hard link to a private one.
-func isPlainFile(path string, private []string) bool {
-	info, err := os.Lstat(path)
-	return err == nil && info.Mode().IsRegular() && !slices.ContainsFunc(private, func(other string) bool {
-		otherInfo, err := os.Stat(other)
-		return err == nil && os.SameFile(info, otherInfo)
-	})
 }
 
 // Contain assembles the parts for a person's sandboxed job, which is offered the
