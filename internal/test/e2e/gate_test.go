@@ -107,6 +107,20 @@ func TestApprovingInATerminal(t *testing.T) {
 	u.says(`\A\[\]\n`, "approve", "--json")
 }
 
+func TestADamagedRequestIsNamedAndStopsNoOther(t *testing.T) {
+	u, tg := newGatedUser(t, "")
+	remove := []string{"call", "api_call", apiCall("tracker", "DELETE", "/issues/1")}
+	id := idIn(u.refusal(remove...))
+	must(t, os.WriteFile(filepath.Join(u.tongsHome(), "gate", "requests", "other-call.json"), []byte("{"), 0o600))
+	out, err := u.command(binary(t, "cmd/tongs"), "approve", "list").CombinedOutput()
+	if err != nil || !strings.Contains(string(out), id) || !strings.Contains(string(out), "other-call.json is damaged") {
+		t.Errorf("got %v: %s", err, out)
+	}
+	u.tongs("", "approve", "allow", id)
+	u.tongs("", remove...)
+	tg.saw("DELETE /issues/1")
+}
+
 func TestTongsCallRunsOnceApproved(t *testing.T) {
 	u, tg := newGatedUser(t, "")
 	remove := []string{"call", "api_call", apiCall("tracker", "DELETE", "/issues/1")}
