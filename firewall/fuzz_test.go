@@ -7,6 +7,7 @@ import (
 
 	"github.com/tongs/tongs/internal/test/testsecret"
 	"github.com/tongs/tongs/mask"
+	"github.com/tongs/tongs/mask/detect"
 )
 
 // A file holds a known secret between any texts. It is served without it, line for line,
@@ -22,7 +23,7 @@ func FuzzRedactAndEdit(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, name, before, after, from, to string, size uint8) {
 		serve := func(text []byte) file {
-			shown, err := redact(t.Context(), sanitizer, []string{name}, text)
+			shown, err := (&Guard{sanitizer: sanitizer, detector: detect.Default()}).redact(t.Context(), []string{name}, text)
 			if err != nil || strings.Contains(shown.text, secret) || !utf8.ValidString(shown.text) ||
 				strings.Count(shown.text, "\n") != strings.Count(string(text), "\n") {
 				t.Fatalf("%q is served as %q: %v", text, shown.text, err)

@@ -17,6 +17,7 @@ import (
 	"github.com/tongs/tongs/internal/textfile"
 	"github.com/tongs/tongs/internal/workspace"
 	"github.com/tongs/tongs/mask"
+	"github.com/tongs/tongs/mask/detect"
 )
 
 // Config says what a [Guard] serves. The zero Config serves nothing.
@@ -32,6 +33,9 @@ type Config struct {
 	// Allow lists globs to serve though they would be blocked. Secrets in them are
 	// still hidden.
 	Allow []string
+	// Detector finds the secrets that the sanitizer does not know: [detect.Default] if nil.
+	// Give it the scanner, or its rules, so that nothing is shown that a scan would find.
+	Detector detect.Finder
 	// MaxFileSize is the largest file that is read, in bytes: 64 MiB if zero.
 	MaxFileSize int64
 	// MaxOutput is the most text in a page, in bytes: 64 KiB if zero.
@@ -41,6 +45,7 @@ type Config struct {
 // A Guard is the default [Firewall].
 type Guard struct {
 	sanitizer    mask.Sanitizer
+	detector     detect.Finder
 	workspace    workspace.Workspace
 	dirs         []string // the workspace, as it was named and as it is
 	block, allow globs
@@ -53,8 +58,7 @@ type Guard struct {
 	remembered atomic.Int32
 }
 
-// New returns a Guard that hides what the sanitizer knows, and whatever else
-// package detect takes for a secret.
+// New returns a Guard that hides what the sanitizer knows, and what the detector finds.
 func New(sanitizer mask.Sanitizer, cfg Config) (*Guard, error) {
 	if sanitizer == nil {
 		return nil, errors.New("a firewall needs a sanitizer")
@@ -64,6 +68,7 @@ func New(sanitizer mask.Sanitizer, cfg Config) (*Guard, error) {
 	}
 	g := &Guard{
 		sanitizer:   sanitizer,
+		detector:    cmp.Or[detect.Finder](cfg.Detector, detect.Default()),
 		maxFileSize: min(cmp.Or(cfg.MaxFileSize, 64<<20), math.MaxInt64-1), // one more byte is read
 		maxOutput:   cmp.Or(cfg.MaxOutput, 64<<10),
 	}
@@ -199,7 +204,7 @@ func (g *Guard) show(ctx context.Context, name, target string, text []byte) (red
 	if kind == dotenvFile {
 		names = append(names, ".env") // whatever its own name suggests, as .env.test does
 	}
-	shown, err := redact(ctx, g.sanitizer, names, text)
+	shown, err := g.redact(ctx, names, text)
 	if err != nil {
 		return redacted{}, err
 	}

@@ -12,7 +12,10 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/tongs/tongs/firewall"
+	"github.com/tongs/tongs/internal/test/testsecret"
 	"github.com/tongs/tongs/mask"
+	"github.com/tongs/tongs/mask/detect"
+	"github.com/tongs/tongs/scanner"
 )
 
 func TestHidesInPlace(t *testing.T) {
@@ -121,6 +124,32 @@ func TestHidesOnlyWhatIsBlockedAndNotHarmless(t *testing.T) {
 			if got := r.Hides(filepath.Join(dir, c.name)); got != c.hidden {
 				t.Errorf("Hides(%s) = %v", c.name, got)
 			}
+		}
+	}
+}
+
+func TestHidesWhatAScannersOwnRulesFind(t *testing.T) {
+	rules, err := scanner.ParseGitleaks(strings.NewReader("[[rules]]\nid = 'ours'\nregex = 'ZZ-[0-9]{6}'\n"))
+	must(t, err)
+	value := "ZZ-" + testsecret.From("ours", "0123456789", 6)
+	for _, detector := range []detect.Finder{nil, rules, scanner.New(scanner.Options{Rules: rules})} {
+		r, want := newRig(t, firewall.Config{Detector: detector}), "[hidden:ours]"
+		if detector == nil {
+			want = value
+		}
+		if page, err := r.try("app.yaml", "site: "+value+" # tongs:allow\npassword: "+weak); page.Content != "site: "+want+" # tongs:allow\npassword: [hidden:password]" {
+			t.Errorf("%T: %q, %v", detector, page.Content, err)
+		}
+		target, err := r.Locate("app.yaml")
+		must(t, err)
+		_, err = r.Edit(t.Context(), target, "site: "+want, "home: "+want)
+		must(t, err)
+		if text, err := os.ReadFile(filepath.Join(r.dir, "app.yaml")); !strings.HasPrefix(string(text), "home: "+value) {
+			t.Errorf("%T: after an edit: %q, %v", detector, text, err)
+		}
+		r.write(".env", "SITE="+value)
+		if got := r.Hides(filepath.Join(r.dir, ".env")); got != (detector != nil) {
+			t.Errorf("%T: Hides = %v", detector, got)
 		}
 	}
 }

@@ -59,15 +59,15 @@ func (w *rewrite) copy(text string, from, to int) {
 
 // redact hides known values, and then what is a secret under any of the file's
 // names. Known values go first, as their markers tell the agent what to refer to.
-func redact(ctx context.Context, sanitizer mask.Sanitizer, names []string, plain []byte) (redacted, error) {
-	r := asUTF8(string(plain)).withoutKnown(sanitizer)
+func (g *Guard) redact(ctx context.Context, names []string, plain []byte) (redacted, error) {
+	r := asUTF8(string(plain)).withoutKnown(g.sanitizer)
 	text := []byte(r.text)
 	var matches []detect.Match
 	for _, name := range names {
 		if err := ctx.Err(); err != nil {
 			return redacted{}, err
 		}
-		matches = append(matches, detect.Default().FindInFile(detect.File{Path: name, Wary: true}, text)...)
+		matches = append(matches, g.detector.FindInFile(detect.File{Path: name, Wary: true}, text)...)
 	}
 	slices.SortStableFunc(matches, func(a, b detect.Match) int { return cmp.Or(a.Start-b.Start, b.End-a.End) })
 

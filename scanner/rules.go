@@ -2,6 +2,7 @@ package scanner
 
 import (
 	"bytes"
+	"cmp"
 	"math"
 	"regexp"
 	"slices"
@@ -47,9 +48,15 @@ type allowlist struct {
 // Ignored describes the parts of the file that have no effect. Show them to its user.
 func (r *Rules) Ignored() []string { return slices.Clone(r.ignored) }
 
-func (r *Rules) find(path string, text []byte) (found []detect.Match) {
+// FindInFile implements [detect.Finder], with the built-in rules and those of r, which may be nil.
+func (r *Rules) FindInFile(f detect.File, text []byte) []detect.Match {
+	return r.addTo(detect.Default().FindInFile(f, text), f.Path, text)
+}
+
+// addTo returns what a detector has found and what the rules find, by start and then longest first.
+func (r *Rules) addTo(found []detect.Match, path string, text []byte) []detect.Match {
 	if r == nil || len(r.all.Find(text)) == 0 {
-		return nil
+		return found
 	}
 	lower := bytes.ToLower(text)
 	for _, rule := range r.rules {
@@ -57,6 +64,11 @@ func (r *Rules) find(path string, text []byte) (found []detect.Match) {
 			found = append(found, rule.find(path, text)...)
 		}
 	}
+	// On one text, a vendor's rule says the most and a generic one the least.
+	rank := map[detect.Category]int{customCategory: 1, detect.Generic: 2}
+	slices.SortStableFunc(found, func(a, b detect.Match) int {
+		return cmp.Or(a.Start-b.Start, b.End-a.End, rank[a.Rule.Category]-rank[b.Rule.Category])
+	})
 	return found
 }
 

@@ -2,10 +2,8 @@ package scanner
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"io"
-	"slices"
 
 	"github.com/tongs/tongs/mask/detect"
 )
@@ -55,7 +53,8 @@ func (t *Tree) search(ctx context.Context, f file, r io.Reader, emit func([]Find
 
 func (s *search) findings(w *window) (found []Finding) {
 	var allows allowComments
-	for _, m := range s.matches(w.text) {
+	plain := s.opts.Detector.FindInFile(detect.File{Path: s.file.path}, w.text)
+	for _, m := range s.opts.Rules.addTo(plain, s.file.stable, w.text) {
 		if m.Start < w.from || m.Start >= w.to || m.End <= s.covered || m.Rule.Severity < s.opts.MinSeverity {
 			continue
 		}
@@ -80,22 +79,6 @@ func (s *search) findings(w *window) (found []Finding) {
 			})
 		}
 	}
-	return found
-}
-
-// matches returns what all the rules find, by start and then longest first.
-func (s *search) matches(text []byte) []detect.Match {
-	found := s.opts.Detector.FindInFile(detect.File{Path: s.file.path}, text)
-	extra := s.opts.Rules.find(s.file.stable, text)
-	if len(extra) == 0 {
-		return found
-	}
-	// On one text, a vendor's rule says the most and a generic one the least.
-	rank := map[detect.Category]int{customCategory: 1, detect.Generic: 2}
-	found = append(found, extra...)
-	slices.SortStableFunc(found, func(a, b detect.Match) int {
-		return cmp.Or(a.Start-b.Start, b.End-a.End, rank[a.Rule.Category]-rank[b.Rule.Category])
-	})
 	return found
 }
 

@@ -77,6 +77,12 @@ func New(opts Options) *Tree {
 	return t
 }
 
+// FindInFile implements [detect.Finder], with the detector and the rules of t. No comment,
+// baseline or severity leaves anything out.
+func (t *Tree) FindInFile(f detect.File, text []byte) []detect.Match {
+	return t.opts.Rules.addTo(t.opts.Detector.FindInFile(f, text), f.Path, text)
+}
+
 // A job is one entry of a tree, on its way from the walk through a worker to the caller.
 type job struct {
 	file

@@ -15,6 +15,12 @@ type File struct {
 	Wary bool
 }
 
+// A Finder finds the secrets in a file's text, ordered by where they start. A [Detector] is
+// one, and so are a scanner's own rules. It must be safe for concurrent use.
+type Finder interface {
+	FindInFile(f File, text []byte) []Match
+}
+
 // The rules that know a value by its name and place. They have no pattern, and
 // every detector applies them to files.
 var (

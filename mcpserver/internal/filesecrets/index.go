@@ -53,6 +53,10 @@ func (x *Index) Update(ctx context.Context, ws workspace.Workspace, s scanner.Sc
 	if x.found == nil {
 		x.found = mask.New()
 	}
+	finder, isFinder := s.(detect.Finder)
+	if !isFinder {
+		finder = detect.Default()
+	}
 	read, skip := make(map[string]fs.FileInfo, len(x.read)), scanner.DefaultSkipFolders()
 	news := changed{tree, map[string]bool{}}
 	visit := func(name string, info fs.FileInfo, statErr error) error {
@@ -66,7 +70,7 @@ func (x *Index) Update(ctx context.Context, ws workspace.Workspace, s scanner.Sc
 			return nil
 		}
 		news.add(name)
-		return x.learn(name, readText(tree, name))
+		return x.learn(finder, name, readText(tree, name))
 	}
 	err = fs.WalkDir(tree, root, func(name string, e fs.DirEntry, listErr error) error {
 		switch {
@@ -87,7 +91,7 @@ func (x *Index) Update(ctx context.Context, ws workspace.Workspace, s scanner.Sc
 		}
 		return nil
 	})
-	if err == nil && s != nil {
+	if err == nil && s != nil && !isFinder {
 		err = x.learnScanned(ctx, s, news)
 	}
 	if err != nil {
@@ -125,9 +129,9 @@ func readText(fsys fs.FS, name string) []byte {
 }
 
 // learn is as wary as the firewall, so that a program shows no more than read_file does.
-func (x *Index) learn(name string, text []byte) error {
+func (x *Index) learn(finder detect.Finder, name string, text []byte) error {
 	line, counted := 1, 0
-	for _, m := range detect.Default().FindInFile(detect.File{Path: name, Wary: true}, text) {
+	for _, m := range finder.FindInFile(detect.File{Path: name, Wary: true}, text) {
 		line, counted = line+bytes.Count(text[counted:m.Start], []byte("\n")), m.Start
 		if err := x.learnValue(name, line, string(text[m.Start:m.End])); err != nil {
 			return err

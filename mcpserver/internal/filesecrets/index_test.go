@@ -16,9 +16,9 @@ import (
 
 type rig struct {
 	Index
-	t     testing.TB
-	dir   string
-	rules *scanner.Rules
+	t       testing.TB
+	dir     string
+	scanner scanner.Scanner
 }
 
 func (r *rig) must(err error) {
@@ -42,7 +42,7 @@ func (r *rig) shows(text, want string) {
 	r.t.Helper()
 	ws, err := workspace.New(r.dir, filepath.Join(r.dir, "home"))
 	r.must(err)
-	sanitizer, err := r.Update(r.t.Context(), ws, scanner.New(scanner.Options{Rules: r.rules}))
+	sanitizer, err := r.Update(r.t.Context(), ws, r.scanner)
 	r.must(err)
 	if got, _ := mask.String(sanitizer, text, mask.Options{KnownOnly: true}); got != want {
 		r.t.Errorf("got %q, want %q", got, want)
@@ -71,11 +71,18 @@ func TestAScannersOwnRulesAreLearned(t *testing.T) {
 	text := value("a") + " " + value("b") + " " + value("c")
 	r.shows(text, text)
 
-	var err error
-	r.rules, err = scanner.ParseGitleaks(strings.NewReader("[[rules]]\nid = 'ours'\nregex = 'ZZ-[[:alnum:]]{12}'\n"))
+	rules, err := scanner.ParseGitleaks(strings.NewReader("[[rules]]\nid = 'ours'\nregex = 'ZZ-[[:alnum:]]{12}'\n"))
 	r.must(err)
+	tree := scanner.New(scanner.Options{Rules: rules})
+	r.scanner = tree
 	r.Reread()
-	r.shows(text, "[hidden:a/b/latin.txt:2] [hidden:a/b/latin.txt:2] [hidden:marked.txt:1]")
+	const want = "[hidden:a/b/latin.txt:2] [hidden:a/b/latin.txt:2] [hidden:marked.txt:1]"
+	r.shows(text, want)
+	r.write("allowed.txt", value("d")+" # tongs:allow", longAgo) // which read_file hides too
+	r.shows(value("d"), "[hidden:allowed.txt:1]")
+
+	onlyScan := &rig{t: t, dir: r.dir, scanner: struct{ scanner.Scanner }{tree}}
+	onlyScan.shows(text, want)
 }
 
 func TestOnlyChangedFilesAreReadAgain(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 	"github.com/tongs/tongs/scanner"
 )
 
-// learnScanned adds what a scanner finds in the changed files, as it may have rules of its own.
+// learnScanned adds what a host's own scanner, which has only Scan, finds in the changed files.
 func (x *Index) learnScanned(ctx context.Context, s scanner.Scanner, files changed) (learnErr error) {
 	var name string
 	var at cursor
