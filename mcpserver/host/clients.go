@@ -2,7 +2,6 @@ package host
 
 import (
 	"cmp"
-	"fmt"
 	"os"
 	"path"
 	"path/filepath"
@@ -32,11 +31,9 @@ func (a *App) Firewall(f *config.File, workspace string) (firewall.Firewall, err
 	if !f.Firewall.On() {
 		return nil, nil
 	}
-	settings := f.FirewallConfig()
-	settings.Workspace, settings.Private = workspace, a.Private(f)
-	guard, err := firewall.New(a.Sanitizer, settings)
+	guard, err := a.newGuard(f, a.Sanitizer, workspace, a.Private(f))
 	if err != nil {
-		return nil, fmt.Errorf("[firewall] %w", err)
+		return nil, err
 	}
 	return guard, nil
 }

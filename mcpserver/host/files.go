@@ -14,11 +14,9 @@ import (
 // addFileTools gives cfg the firewall and the scanner, as far as they are on.
 func (a *App) addFileTools(cfg *mcpserver.Config, f *config.File, sanitizer mask.Sanitizer) error {
 	if f.Firewall.On() {
-		settings := f.FirewallConfig()
-		settings.Workspace, settings.Private = cfg.Workspace, cfg.Private
-		guard, err := firewall.New(sanitizer, settings)
+		guard, err := a.newGuard(f, sanitizer, cfg.Workspace, cfg.Private)
 		if err != nil {
-			return fmt.Errorf("[firewall] %w", err)
+			return err
 		}
 		cfg.Firewall = guard
 	}
@@ -30,6 +28,21 @@ func (a *App) addFileTools(cfg *mcpserver.Config, f *config.File, sanitizer mask
 		cfg.Scanner = scanner.New(scanner.Options{Rules: rules})
 	}
 	return nil
+}
+
+// newGuard makes a firewall that hides what the scanner's rules find, even if [scanner] is off.
+func (a *App) newGuard(f *config.File, sanitizer mask.Sanitizer, workspace string, private []string) (*firewall.Guard, error) {
+	rules, err := a.ScannerRules(f)
+	if err != nil {
+		return nil, fmt.Errorf("[scanner] rules: %w", err)
+	}
+	settings := f.FirewallConfig()
+	settings.Workspace, settings.Private, settings.Detector = workspace, private, rules
+	guard, err := firewall.New(sanitizer, settings)
+	if err != nil {
+		return nil, fmt.Errorf("[firewall] %w", err)
+	}
+	return guard, nil
 }
 
 // ScannerRules reads the rules that a configuration names. It returns nil if none.

@@ -10,7 +10,6 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/tongs/tongs/firewall"
 	"github.com/tongs/tongs/firewall/gate"
 	"github.com/tongs/tongs/mcpserver"
 	"github.com/tongs/tongs/mcpserver/host/config"
@@ -20,11 +19,9 @@ import (
 
 // addSandbox hides what the firewall blocks even if [firewall] is off, which only removes a tool.
 func (a *App) addSandbox(cfg *runner.Config, f *config.File) error {
-	settings := f.FirewallConfig()
-	settings.Workspace, settings.Private = cfg.Workspace, cfg.Private
-	guard, err := firewall.New(a.Sanitizer, settings)
+	guard, err := a.newGuard(f, a.Sanitizer, cfg.Workspace, cfg.Private)
 	if err != nil {
-		return fmt.Errorf("[firewall] %w", err)
+		return err
 	}
 	box, err := sandbox.New(sandbox.Config{
 		Workspace: cfg.Workspace, Private: cfg.Private, Neighbours: a.workspaces, Hide: guard.Hides,

@@ -90,7 +90,7 @@ func TestInitSetsUpEachClientAndUndoesIt(t *testing.T) {
 
 func TestInitWritesNothingIfTheServerWouldNotStart(t *testing.T) {
 	u := newUser(t)
-	u.configure("[scanner]\nrules = \"missing.toml\"\n")
+	u.configure("[services.api]\nbase_url = 'https://localhost'\nca_file = 'missing.toml'\n")
 	before := u.clientFiles()
 	out, err := u.command(binary(t, "cmd/tongs"), "init", "claude").CombinedOutput()
 	if err == nil || !strings.Contains(string(out), "does not answer") || !strings.Contains(string(out), "missing.toml") {
