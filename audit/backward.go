@@ -26,13 +26,13 @@ type Entry struct {
 // reports them. An error ends the loop.
 func Backward(dir, cursor string, hints ...string) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
-		if err := folder(dir).backward(cursor, newSieve(hints), func(e Entry) bool { return yield(e, nil) }); err != nil {
+		if err := folder(dir).backward(cursor, newPrefilter(hints), func(e Entry) bool { return yield(e, nil) }); err != nil {
 			yield(Entry{}, fmt.Errorf("read the audit log: %w", err))
 		}
 	}
 }
 
-func (d folder) backward(cursor string, s *sieve, yield func(Entry) bool) error {
+func (d folder) backward(cursor string, s *prefilter, yield func(Entry) bool) error {
 	parts, err := d.snapshot()
 	defer closeAll(parts)
 	if err != nil {
@@ -97,14 +97,14 @@ func (p part) scanBack(yield func(text []byte, start int64) bool) (bool, error) 
 	return true, nil
 }
 
-// A sieve holds hints as a line would spell them, in lower case.
-type sieve struct {
+// A prefilter spares decoding lines that cannot match. It holds hints as a line would spell them, in lower case.
+type prefilter struct {
 	hints [][]byte
 	lower []byte
 }
 
-func newSieve(hints []string) *sieve {
-	s := new(sieve)
+func newPrefilter(hints []string) *prefilter {
+	s := new(prefilter)
 	for _, hint := range hints {
 		var quoted bytes.Buffer
 		enc := json.NewEncoder(&quoted)
@@ -117,7 +117,7 @@ func newSieve(hints []string) *sieve {
 	return s
 }
 
-func (s *sieve) passes(text []byte) bool {
+func (s *prefilter) passes(text []byte) bool {
 	if len(s.hints) == 0 {
 		return true
 	}

@@ -67,12 +67,12 @@ func (c *Client) responsive(ctx context.Context) (*process, error) {
 
 // keep pings p, and kills it if that fails for any reason but ctx.
 func (c *Client) keep(ctx context.Context, p *process) bool {
-	err := p.ping(ctx, c.patience)
+	err := p.ping(ctx, c.pingTimeout)
 	if err == nil || expired(ctx) != nil {
 		return true
 	}
 	if status.Code(err) == codes.DeadlineExceeded {
-		p.journal.say("does not answer a ping")
+		p.logBuffer.say("does not answer a ping")
 	}
 	c.discard(p)
 	return false
@@ -99,7 +99,7 @@ func (c *Client) timedOut(ctx context.Context, p *process) error {
 // broken explains a failure of gRPC itself.
 func (c *Client) broken(p *process, err error) error {
 	if status.Code(err) != codes.Unavailable {
-		return fmt.Errorf("it does not follow the protocol: %s", c.veil.mask(status.Convert(err).Message()))
+		return fmt.Errorf("it does not follow the protocol: %s", c.filter.mask(status.Convert(err).Message()))
 	}
 	if c.keep(c.life, p) {
 		return errors.New("the connection to it broke during the call")
@@ -116,7 +116,7 @@ func (c *Client) remote(f *wire.Failure) error {
 
 // text makes a plugin's words fit to be passed on.
 func (c *Client) text(said []byte) string {
-	return strings.ToValidUTF8(c.veil.mask(string(said)), "\uFFFD")
+	return strings.ToValidUTF8(c.filter.mask(string(said)), "\uFFFD")
 }
 
 func (c *Client) unavailable(cause error) error {

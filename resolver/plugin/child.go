@@ -18,8 +18,8 @@ const drainTimeout = 250 * time.Millisecond
 // A child is the plugin's process, as go-plugin's runner. The stock runner would
 // give it the host's standard input and process group, and throw its output away.
 type child struct {
-	cmd     *exec.Cmd
-	journal *journal
+	cmd       *exec.Cmd
+	logBuffer *logBuffer
 
 	lifeline io.Closer
 	greeting firstLine
@@ -30,7 +30,7 @@ type child struct {
 }
 
 func (c *child) run() (err error) {
-	stdout, stderr := c.journal.source(), c.journal.source()
+	stdout, stderr := c.logBuffer.source(), c.logBuffer.source()
 	c.greeting = firstLine{rest: stdout, done: make(chan struct{})}
 	c.cmd.Stdout, c.cmd.Stderr = &c.greeting, stderr
 	c.cmd.SysProcAttr, c.cmd.WaitDelay = detached(), drainTimeout
@@ -48,15 +48,15 @@ func (c *child) run() (err error) {
 		stdout.Close()
 		stderr.Close()
 		if !c.dismissed.Load() {
-			c.journal.say("ended: " + c.cmd.ProcessState.String())
+			c.logBuffer.say("ended: " + c.cmd.ProcessState.String())
 		}
 		close(c.exited)
 	}()
 	return nil
 }
 
-// dismiss asks the process to end, kills it if it has not after grace, and waits.
-func (c *child) dismiss(grace time.Duration) {
+// terminate asks the process to end, kills it if it has not after grace, and waits.
+func (c *child) terminate(grace time.Duration) {
 	c.dismissed.Store(true)
 	c.lifeline.Close()
 	select {
@@ -78,7 +78,7 @@ func (c *child) Stderr() io.ReadCloser { return io.NopCloser(strings.NewReader("
 // go-plugin is handed a child that runs already.
 func (c *child) Start(context.Context) error     { return nil }
 func (c *child) Wait(context.Context) error      { <-c.exited; return nil }
-func (c *child) Kill(context.Context) error      { c.dismiss(0); return nil }
+func (c *child) Kill(context.Context) error      { c.terminate(0); return nil }
 func (c *child) Name() string                    { return c.cmd.Path }
 func (c *child) Diagnose(context.Context) string { return "" }
 func (c *child) ID() string                      { return strconv.Itoa(c.cmd.Process.Pid) }

@@ -25,11 +25,11 @@ import (
 // wraps [errors.ErrUnsupported]; where it cannot be run or reached,
 // [resolver.ErrUnavailable]. A Client is safe for concurrent use.
 type Client struct {
-	cfg  Config
-	veil *veil
-	// patience is how long a ping may take.
-	patience time.Duration
-	serial   atomic.Uint64
+	cfg    Config
+	filter *errorFilter
+	// pingTimeout is how long a ping may take.
+	pingTimeout time.Duration
+	serial      atomic.Uint64
 
 	life        context.Context
 	end         context.CancelFunc
@@ -53,8 +53,8 @@ func New(sanitizer mask.Sanitizer, cfg Config) (*Client, error) {
 	}
 	cfg.Args, cfg.Inherit, cfg.Settings = slices.Clone(cfg.Args), slices.Clone(cfg.Inherit), slices.Clone(cfg.Settings)
 	cfg.Timeout = cmp.Or(cfg.Timeout, defaultTimeout)
-	c := &Client{cfg: cfg, veil: &veil{host: sanitizer, private: mask.New()}, patience: pingTimeout}
-	if err := c.teachKnown(); err != nil {
+	c := &Client{cfg: cfg, filter: &errorFilter{host: sanitizer, private: mask.New()}, pingTimeout: pingTimeout}
+	if err := c.preload(); err != nil {
 		return nil, fmt.Errorf("plugin %s: %w", cfg.Name, err)
 	}
 	c.life, c.end = context.WithCancel(context.Background())
@@ -80,10 +80,10 @@ func (c *Client) Close() error {
 // Resolve implements [resolver.Resolver].
 func (c *Client) Resolve(ctx context.Context, r ref.Ref) (resolver.Credential, error) {
 	reply, err := call(ctx, c, noUpgrade, "resolve secrets", func(ctx context.Context, p *process) (*wire.ResolveReply, error) {
-		release := p.journal.hold()
+		release := p.logBuffer.hold()
 		reply, err := p.rpc.Resolve(ctx, &wire.RefRequest{Ref: r.String()})
 		for name, value := range reply.GetFields() {
-			c.veil.note(r.WithoutField().String()+"#"+name, string(value))
+			c.filter.learnPrivately(r.WithoutField().String()+"#"+name, string(value))
 		}
 		release(err == nil && (reply.GetFailure() == nil || expired(ctx) == nil))
 		return reply, err
@@ -118,7 +118,7 @@ func (c *Client) Store(ctx context.Context, r ref.Ref, s resolver.Secret) error 
 		return errTooLarge
 	}
 	_, err := call(ctx, c, wire.Upgrade_UPGRADE_STORER, "store secrets", func(ctx context.Context, p *process) (*wire.Reply, error) {
-		c.veil.note(r.String(), s.Reveal())
+		c.filter.learnPrivately(r.String(), s.Reveal())
 		return p.rpc.Store(ctx, &wire.StoreRequest{Ref: r.String(), Value: []byte(s.Reveal())})
 	})
 	return err

@@ -54,17 +54,17 @@ func (c *Client) expand(ctx context.Context) (Settings, error) {
 		if !utf8.ValidString(s.Reveal()) {
 			return "", fmt.Errorf("%s is not text; store it in base64", r)
 		}
-		return s.Reveal(), c.veil.teach(r.String(), s.Reveal())
+		return s.Reveal(), c.filter.learn(r.String(), s.Reveal())
 	}
 	return rewrite(c.cfg.Settings, func(_ string, t ref.Template) (string, error) { return t.Expand(value) })
 }
 
-// teachKnown has the secrets masked that need no fetching: literal settings and
+// preload has the secrets masked that need no fetching: literal settings and
 // inherited variables.
-func (c *Client) teachKnown() error {
+func (c *Client) preload() error {
 	for _, entry := range c.cfg.environment() {
 		name, value, _ := strings.Cut(entry, "=")
-		if err := c.veil.teachIfSecret(c.cfg.Name, name, value); err != nil {
+		if err := c.filter.learnIfSecret(c.cfg.Name, name, value); err != nil {
 			return fmt.Errorf("variable %s: %w", name, err)
 		}
 	}
@@ -72,7 +72,7 @@ func (c *Client) teachKnown() error {
 		if len(t.Refs()) > 0 {
 			return "", nil
 		}
-		return "", c.veil.teachIfSecret(c.cfg.Name, key, t.String())
+		return "", c.filter.learnIfSecret(c.cfg.Name, key, t.String())
 	})
 	return err
 }

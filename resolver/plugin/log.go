@@ -15,29 +15,29 @@ import (
 const (
 	maxLine = 64 << 10
 	maxHeld = 1 << 20
-	// hush is how long after an unanswered Resolve the plugin may still be printing its value.
-	hush = time.Second
+	// muteFor is how long after an unanswered Resolve the plugin may still be printing its value.
+	muteFor = time.Second
 
 	tooLong    = "(a line of more than 64 KiB is left out)"
 	tooMuch    = "(some output is left out: too much came during one request)"
 	unanswered = "(some output is left out: it came with a request that got no answer, and may hold its secret)"
 )
 
-// A journal carries one process's output to the log. A plugin may print a value
+// A logBuffer carries one process's output to the log. A plugin may print a value
 // before the host has learned it, so a line waits for the Resolves that were in
 // flight when it came.
-type journal struct {
-	name string
-	veil *veil
-	out  func(line string)
+type logBuffer struct {
+	name   string
+	filter *errorFilter
+	out    func(line string)
 
-	mu       sync.Mutex
-	tickets  uint64   // given out so far
-	inFlight []uint64 // in ascending order
-	held     []entry
-	heldSize int
-	hushed   time.Time
-	lastGap  string // so that a gap is not announced over and over
+	mu         sync.Mutex
+	tickets    uint64   // given out so far
+	inFlight   []uint64 // in ascending order
+	held       []entry
+	heldSize   int
+	mutedUntil time.Time
+	lastGap    string // so that a gap is not announced over and over
 }
 
 type entry struct {
@@ -47,7 +47,7 @@ type entry struct {
 }
 
 // hold begins a Resolve. Call release once its values are known, or never will be.
-func (j *journal) hold() (release func(answered bool)) {
+func (j *logBuffer) hold() (release func(answered bool)) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.tickets++
@@ -58,7 +58,7 @@ func (j *journal) hold() (release func(answered bool)) {
 		defer j.mu.Unlock()
 		j.inFlight = slices.DeleteFunc(j.inFlight, func(t uint64) bool { return t == ticket })
 		if !answered {
-			j.hushed = time.Now().Add(hush)
+			j.mutedUntil = time.Now().Add(muteFor)
 			if len(j.take(j.heldBefore(ticket), len(j.held))) > 0 {
 				j.gap(unanswered)
 			}
@@ -68,11 +68,11 @@ func (j *journal) hold() (release func(answered bool)) {
 }
 
 // add takes lines of which the first was begun at the given time.
-func (j *journal) add(lines string, begun time.Time) {
+func (j *logBuffer) add(lines string, begun time.Time) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	switch {
-	case begun.Before(j.hushed):
+	case begun.Before(j.mutedUntil):
 		j.gap(unanswered)
 	case j.heldSize+len(lines) > maxHeld:
 		j.gap(tooMuch)
@@ -85,7 +85,7 @@ func (j *journal) add(lines string, begun time.Time) {
 
 // flush writes the lines that wait for nothing. They are masked together, as a
 // secret may span them.
-func (j *journal) flush() {
+func (j *logBuffer) flush() {
 	n := len(j.held)
 	if len(j.inFlight) > 0 {
 		n = j.heldBefore(j.inFlight[0])
@@ -94,7 +94,7 @@ func (j *journal) flush() {
 		return
 	}
 	j.lastGap = ""
-	for line := range strings.Lines(j.veil.mask(j.take(0, n))) {
+	for line := range strings.Lines(j.filter.mask(j.take(0, n))) {
 		if line = strings.TrimSpace(line); line != "" {
 			j.say(line)
 		}
@@ -102,14 +102,14 @@ func (j *journal) flush() {
 }
 
 // heldBefore counts the entries that came before a Resolve began.
-func (j *journal) heldBefore(ticket uint64) int {
+func (j *logBuffer) heldBefore(ticket uint64) int {
 	if i := slices.IndexFunc(j.held, func(e entry) bool { return e.ticket >= ticket }); i >= 0 {
 		return i
 	}
 	return len(j.held)
 }
 
-func (j *journal) take(from, to int) string {
+func (j *logBuffer) take(from, to int) string {
 	var text strings.Builder
 	for _, e := range j.held[from:to] {
 		text.WriteString(e.lines)
@@ -119,7 +119,7 @@ func (j *journal) take(from, to int) string {
 	return text.String()
 }
 
-func (j *journal) gap(why string) {
+func (j *logBuffer) gap(why string) {
 	if why != j.lastGap {
 		j.lastGap = why
 		j.say(why)
@@ -127,16 +127,16 @@ func (j *journal) gap(why string) {
 }
 
 // say logs a line that holds no secret.
-func (j *journal) say(line string) {
+func (j *logBuffer) say(line string) {
 	j.out(screen.Line(fmt.Sprintf("plugin %s: %s", j.name, line)) + "\n")
 }
 
 // source returns a writer for one stream of output.
-func (j *journal) source() io.WriteCloser { return &lineWriter{journal: j} }
+func (j *logBuffer) source() io.WriteCloser { return &lineWriter{logBuffer: j} }
 
 // A lineWriter passes on whole lines only: to cut one could cut a secret.
 type lineWriter struct {
-	journal *journal
+	logBuffer *logBuffer
 
 	mu       sync.Mutex
 	partial  []byte
@@ -164,7 +164,7 @@ func (w *lineWriter) Write(p []byte) (int, error) {
 		}
 	}
 	if len(whole) > 0 {
-		w.journal.add(string(whole), w.begun)
+		w.logBuffer.add(string(whole), w.begun)
 		w.begun = time.Now()
 	}
 	return len(p), nil
@@ -175,7 +175,7 @@ func (w *lineWriter) Close() error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if len(w.partial) > 0 {
-		w.journal.add(string(w.partial)+"\n", w.begun)
+		w.logBuffer.add(string(w.partial)+"\n", w.begun)
 		w.partial = nil
 	}
 	return nil

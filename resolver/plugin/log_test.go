@@ -44,9 +44,9 @@ func TestLastWordsAreLogged(t *testing.T) {
 	}
 }
 
-func newJournal() (*journal, *strings.Builder) {
+func newJournal() (*logBuffer, *strings.Builder) {
 	log := &strings.Builder{}
-	return &journal{name: "p", veil: &veil{host: mask.New(), private: mask.New()}, out: func(line string) { log.WriteString(line) }}, log
+	return &logBuffer{name: "p", filter: &errorFilter{host: mask.New(), private: mask.New()}, out: func(line string) { log.WriteString(line) }}, log
 }
 
 func TestLinesWaitOnlyForEarlierResolves(t *testing.T) {
@@ -71,7 +71,7 @@ func TestLineBegunDuringAnUnansweredResolveIsLeftOut(t *testing.T) {
 		w, release := j.source(), j.hold()
 		_, _ = io.WriteString(w, puppetValue)
 		release(false)
-		time.Sleep(hush)
+		time.Sleep(muteFor)
 		_, _ = io.WriteString(w, "\n")
 		_, _ = io.WriteString(w, "later\n")
 		if log.String() != "plugin p: "+unanswered+"\nplugin p: later\n" {
@@ -114,7 +114,7 @@ func TestNoValueReachesTheLog(t *testing.T) {
 			_, _ = io.WriteString(w, value[cut:]+"\n")
 			values, ends = append(values, value), append(ends, func() {
 				if answered {
-					j.veil.note("value", value)
+					j.filter.learnPrivately("value", value)
 				}
 				release(answered)
 			})

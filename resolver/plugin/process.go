@@ -46,7 +46,7 @@ func (c *Client) launch(ctx context.Context) (*process, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := c.teachKnown(); err != nil { // the environment may have changed
+	if err := c.preload(); err != nil { // the environment may have changed
 		return nil, err
 	}
 	if err := c.cfg.verify(); err != nil {
@@ -64,10 +64,10 @@ func (c *Client) launch(ctx context.Context) (*process, error) {
 }
 
 func (c *Client) newProcess(env []string) *process {
-	j := &journal{name: c.cfg.Name, veil: c.veil, out: c.log}
+	j := &logBuffer{name: c.cfg.Name, filter: c.filter, out: c.log}
 	return &process{child: &child{
-		cmd:     &exec.Cmd{Path: c.cfg.Path, Args: append([]string{c.cfg.Path}, c.cfg.Args...), Env: env},
-		journal: j,
+		cmd:       &exec.Cmd{Path: c.cfg.Path, Args: append([]string{c.cfg.Path}, c.cfg.Args...), Env: env},
+		logBuffer: j,
 	}}
 }
 
@@ -86,15 +86,15 @@ func (c *Client) connect(ctx context.Context, p *process) error {
 		SkipHostEnv:      true,
 		UnixSocketConfig: &goplugin.UnixSocketConfig{TempDir: socketParent()},
 		GRPCDialOptions:  []grpc.DialOption{grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxMessage))},
-		Logger:           errorLogger(p.journal.source()),
-		SyncStdout:       p.journal.source(),
-		SyncStderr:       p.journal.source(),
+		Logger:           errorLogger(p.logBuffer.source()),
+		SyncStdout:       p.logBuffer.source(),
+		SyncStderr:       p.logBuffer.source(),
 		RunnerFunc: func(_ hclog.Logger, spec *exec.Cmd, privateDir string) (runner.Runner, error) {
 			p.cmd.Env, p.cmd.Dir = append(p.cmd.Env, spec.Env...), privateDir
 			if err := p.run(); err != nil {
 				return nil, err
 			}
-			spare = context.AfterFunc(ctx, func() { p.dismiss(0) })
+			spare = context.AfterFunc(ctx, func() { p.terminate(0) })
 			return p.child, nil
 		},
 	})
@@ -112,13 +112,13 @@ func (c *Client) explainHandshake(ctx context.Context, p *process, err error) er
 		return fmt.Errorf("it cannot be run: %w", err)
 	}
 	late := ctx.Err() != nil
-	p.dismiss(0)
+	p.terminate(0)
 	version := greeting.FindStringSubmatch(p.greeting.text())
 	switch {
 	case version != nil && version[1] != strconv.Itoa(int(handshake.ProtocolVersion)):
 		return fmt.Errorf("it speaks version %s of the protocol, and this host %d; update the older of them", version[1], handshake.ProtocolVersion)
 	case version != nil:
-		return fmt.Errorf("the handshake failed: %s", c.veil.mask(err.Error()))
+		return fmt.Errorf("the handshake failed: %s", c.filter.mask(err.Error()))
 	case p.greeting.text() != "":
 		return fmt.Errorf("%s is not a Tongs plugin, or it printed something before its handshake", c.cfg.Path)
 	case late:
@@ -142,8 +142,8 @@ func (c *Client) configure(ctx context.Context, p *process, settings Settings) e
 func (p *process) has(u wire.Upgrade) bool { return slices.Contains(p.upgrades, u) }
 
 // ping is answered by the plugin's gRPC server, however busy its resolver is.
-func (p *process) ping(ctx context.Context, patience time.Duration) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+func (p *process) ping(ctx context.Context, timeout time.Duration) error {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	_, err := p.health.Check(ctx, &grpc_health_v1.HealthCheckRequest{Service: goplugin.GRPCServiceName})
 	return err
@@ -152,7 +152,7 @@ func (p *process) ping(ctx context.Context, patience time.Duration) error {
 // stop ends the process, if it still runs, and frees what it used.
 func (p *process) stop() {
 	if p.exited != nil {
-		p.dismiss(closeTimeout + time.Second)
+		p.terminate(closeTimeout + time.Second)
 	}
 	p.plugin.Kill() // only now, as it waits for ever on a frozen process
 	if p.cmd.Dir != "" {

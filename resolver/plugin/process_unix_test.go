@@ -88,7 +88,7 @@ func TestFailedStartLeavesNoFolder(t *testing.T) {
 
 func TestFrozenPluginIsReplaced(t *testing.T) {
 	r := newRig(t, "puppet", options{})
-	r.patience = time.Second
+	r.pingTimeout = time.Second
 	p := r.process()
 	r.cfg.Timeout = time.Second
 	failed := make(chan error)

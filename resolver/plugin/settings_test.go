@@ -103,7 +103,7 @@ func TestLiteralSecretsAreLearned(t *testing.T) {
 		{"TMPDIR", "/var/folders/zz/" + random + "/T/", false},
 	} {
 		r := &rig{sanitizer: mask.New()}
-		must(t, (&veil{host: r.sanitizer, private: mask.New()}).teachIfSecret("p", c.key, c.value))
+		must(t, (&errorFilter{host: r.sanitizer, private: mask.New()}).learnIfSecret("p", c.key, c.value))
 		if r.hides(c.value) != c.secret {
 			t.Errorf("%s: hidden is %v", c.key, !c.secret)
 		}

@@ -105,7 +105,7 @@ func (s *suite) lists(ctx context.Context, r ref.Ref, glob string, want bool) er
 	case !want && named:
 		return fmt.Errorf("List(%s) gives %s, which does not exist", p, r)
 	}
-	return s.discreet("the list", fmt.Sprint(refs))
+	return s.leaksNothing("the list", fmt.Sprint(refs))
 }
 
 func pattern(r ref.Ref, glob string) ref.Pattern {
@@ -128,7 +128,7 @@ func (s *suite) health(ctx context.Context) error {
 	case !health.Expires.IsZero() && health.Expires.Before(time.Now()):
 		return errors.New("the back end is healthy, yet its sign-in has ended")
 	}
-	return s.discreet("the health's detail", health.Detail)
+	return s.leaksNothing("the health's detail", health.Detail)
 }
 
 func (s *suite) revision(ctx context.Context) error {
@@ -143,7 +143,7 @@ func (s *suite) revision(ctx context.Context) error {
 	if s.revisionOf(s.Existing) != before {
 		return errors.New("the revision changes without a write, so nothing can be cached")
 	}
-	return s.discreet("the revision", before)
+	return s.leaksNothing("the revision", before)
 }
 
 // revisionOf is empty if the resolver cannot tell.

@@ -120,11 +120,11 @@ func (s *suite) fails(call string, err, kind error) error {
 			return fmt.Errorf("the error of %s wraps %q as well as %q", call, other.Error(), kind.Error())
 		}
 	}
-	return s.discreet("the error of "+call, fmt.Sprintf("%v %+v", err, err))
+	return s.leaksNothing("the error of "+call, fmt.Sprintf("%v %+v", err, err))
 }
 
-// discreet checks that text holds no value.
-func (s *suite) discreet(what, text string) error {
+// leaksNothing checks that text holds no value.
+func (s *suite) leaksNothing(what, text string) error {
 	for _, value := range s.values {
 		if strings.Contains(text, value) {
 			return fmt.Errorf("%s holds a secret's value", what)

@@ -57,7 +57,7 @@ func (s *suite) revises(call string, write func() error) error {
 	if after != "" && after == before {
 		return fmt.Errorf("the revision is the same after %s, so caches would keep the old value", call)
 	}
-	return s.discreet("the revision", after)
+	return s.leaksNothing("the revision", after)
 }
 
 func (s *suite) lease(ctx context.Context) error {

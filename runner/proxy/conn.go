@@ -28,8 +28,8 @@ func hijack(w http.ResponseWriter, s *site) (*tunnel, error) {
 
 func (t *tunnel) Read(p []byte) (int, error) { return t.in.Read(p) }
 
-// pour copies src to dst and passes its end on, leaving the other direction open.
-func pour(dst net.Conn, src io.Reader) {
+// copyAndClose copies src to dst and passes its end on, leaving the other direction open.
+func copyAndClose(dst net.Conn, src io.Reader) {
 	_, err := io.Copy(dst, src)
 	if half, ok := dst.(interface{ CloseWrite() error }); !ok || err != nil || half.CloseWrite() != nil {
 		_ = dst.Close()

@@ -38,7 +38,7 @@ type outside struct {
 
 func newOutside(p Proxy, c runner.Confinement, apis []api) *outside {
 	if p.DialContext == nil {
-		p.DialContext = (&net.Dialer{Timeout: patience}).DialContext
+		p.DialContext = (&net.Dialer{Timeout: handshakeTimeout}).DialContext
 	}
 	if p.LookupNetIP == nil {
 		p.LookupNetIP = net.DefaultResolver.LookupNetIP
@@ -147,10 +147,10 @@ func (o *outside) tunnel(w http.ResponseWriter, req *http.Request, target string
 	hangUp := func() { _, _ = near.Close(), far.Close() }
 	defer hangUp()
 	defer context.AfterFunc(ctx, hangUp)()
-	var pouring sync.WaitGroup
-	pouring.Go(func() { pour(far, near.in) })
-	pour(near.Conn, from)
-	pouring.Wait()
+	var copying sync.WaitGroup
+	copying.Go(func() { copyAndClose(far, near.in) })
+	copyAndClose(near.Conn, from)
+	copying.Wait()
 	return nil
 }
 
@@ -180,7 +180,7 @@ func (o *outside) reach(ctx context.Context, target string) (conn net.Conn, in i
 
 // ask has the proxy at conn open a tunnel.
 func ask(ctx context.Context, conn net.Conn, login *url.Userinfo, target string) (io.Reader, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, handshakeTimeout)
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 	req := &http.Request{Method: http.MethodConnect, URL: &url.URL{Opaque: target}, Host: target, Header: http.Header{}}

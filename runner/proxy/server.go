@@ -21,10 +21,10 @@ import (
 
 const (
 	user = "tongs"
-	// patience bounds a handshake, and the wait for a request's header.
-	patience    = 30 * time.Second
-	maxWarnings = 8
-	maxWarning  = 1 << 10
+	// handshakeTimeout bounds a handshake, and the wait for a request's header.
+	handshakeTimeout = 30 * time.Second
+	maxWarnings      = 8
+	maxWarning       = 1 << 10
 )
 
 // quiet keeps net/http from writing what clients send to this process's log.
@@ -49,7 +49,7 @@ func (s *server) start(ctx context.Context, listener net.Listener) (stop func())
 	ctx, cancel := context.WithCancel(ctx)
 	s.opened = newQueue(listener.Addr())
 	web := &http.Server{
-		Handler: s, ReadHeaderTimeout: patience, ErrorLog: quiet, DisableGeneralOptionsHandler: true,
+		Handler: s, ReadHeaderTimeout: handshakeTimeout, ErrorLog: quiet, DisableGeneralOptionsHandler: true,
 		BaseContext: func(net.Listener) context.Context { return ctx },
 		ConnContext: func(ctx context.Context, conn net.Conn) context.Context {
 			if secure, ok := conn.(*tls.Conn); ok {
@@ -142,7 +142,7 @@ func (s *server) connect(w http.ResponseWriter, req *http.Request) error {
 			return &leaf, err
 		},
 	})
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, handshakeTimeout)
 	defer cancel()
 	if err := secure.HandshakeContext(ctx); err != nil {
 		_ = t.Close()

@@ -24,7 +24,7 @@ import (
 // The descriptors that reach the first process. Its standard error is the report.
 const (
 	planFD = 3 + iota
-	doorFD
+	bridgeFD
 	stderrFD
 )
 
@@ -68,13 +68,13 @@ func (s *Sandbox) enclose(ctx context.Context, cmd *exec.Cmd, cell runner.Cell) 
 	if err != nil {
 		return nil, err
 	}
-	before, part, err := v.join(ctx, git.obeyed, s.cfg)
+	before, endRun, err := v.join(ctx, git.obeyed, s.cfg)
 	if err != nil {
 		return nil, err
 	}
 	defer func() {
 		if err != nil {
-			part()
+			endRun()
 		}
 	}()
 	p := plan{
@@ -88,7 +88,7 @@ func (s *Sandbox) enclose(ctx context.Context, cmd *exec.Cmd, cell runner.Cell) 
 	if len(p.Guards) > maxGuards {
 		return nil, fmt.Errorf("the workspace has %d files to hide or keep read-only, and the limit is %d; start in a smaller folder", len(p.Guards), maxGuards)
 	}
-	if err := v.furnish(s.cfg, p.Path); err != nil {
+	if err := v.addMounts(s.cfg, p.Path); err != nil {
 		return nil, err
 	}
 
@@ -96,21 +96,21 @@ func (s *Sandbox) enclose(ctx context.Context, cmd *exec.Cmd, cell runner.Cell) 
 	if err != nil {
 		return nil, err
 	}
-	door, err := openDoor(ctx, p, s.cfg.Relay)
+	bridge, err := openBridge(ctx, p, s.cfg.Relay)
 	if err != nil {
 		return nil, errors.Join(err, planFile.Close(), report.Close())
 	}
 	cmd.Path, cmd.Dir, cmd.Env = "/bin/sh", "/", []string{proc.ByGroup}
 	cmd.Args = slices.Concat([]string{"sh", "-c", launcher, "sh", bwrap}, isolation, v.arguments(p, cell.Files), []string{initPath})
-	cmd.ExtraFiles = []*os.File{planFile, door.inner, report}
+	cmd.ExtraFiles = []*os.File{planFile, bridge.inner, report}
 	return func() error {
-		defer part()
+		defer endRun()
 		defer planFile.Close()
 		defer report.Close()
-		door.close()
+		bridge.close()
 		swept := before.sweep()
-		if swept != nil && !cell.Attended && errors.Is(ctx.Err(), context.Canceled) && s.cfg.Unheard != nil {
-			s.cfg.Unheard(swept)
+		if swept != nil && !cell.Attended && errors.Is(ctx.Err(), context.Canceled) && s.cfg.Warn != nil {
+			s.cfg.Warn(swept)
 		}
 		return errors.Join(readReport(ctx, report), swept)
 	}, nil

@@ -79,7 +79,7 @@ func prepare(p plan) error {
 			_ = os.WriteFile(name, []byte(content), 0o600)
 		}
 	}
-	if err := handOut(p); err != nil {
+	if err := sendListeners(p); err != nil {
 		return err
 	}
 	// The command gets no descriptor but its streams, and cannot take ours through /proc.

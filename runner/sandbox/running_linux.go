@@ -19,9 +19,9 @@ type runs struct {
 // with the configuration.
 var running sync.Map
 
-// join surveys the workspace for a new run, which must call part when it is over.
+// join surveys the workspace for a new run, which must call leave when it is over.
 // The run guards all that the others do, and is swept against what the first found.
-func (v *view) join(ctx context.Context, named []string, cfg Config) (_ *survey, part func(), _ error) {
+func (v *view) join(ctx context.Context, named []string, cfg Config) (_ *survey, leave func(), _ error) {
 	entry, _ := running.LoadOrStore(v.workspace, new(runs))
 	r := entry.(*runs)
 	r.mu.Lock()

@@ -48,9 +48,9 @@ type Config struct {
 	// Read and Write list further paths, absolute or under ~/. They are shown as
 	// they are, sockets included.
 	Read, Write []string
-	// Unheard, if set, is told what a cancelled command has left, as its caller may
+	// Warn, if set, is told what a cancelled command has left, as its caller may
 	// have gone. The error is not masked.
-	Unheard func(error)
+	Warn func(error)
 	// Relay, if set, serves each connection that an attended command makes with
 	// [Dial], until ctx ends with the run. That command finds this program on its
 	// PATH as tongs.

@@ -36,8 +36,8 @@ var toolchains = []toolchain{
 	{"RUSTUP_HOME", ".rustup", "toolchains settings.toml"},
 }
 
-// furnish adds all that is shown beside the workspace.
-func (v *view) furnish(cfg Config, program string) error {
+// addMounts mounts all that is shown beside the workspace.
+func (v *view) addMounts(cfg Config, program string) error {
 	v.showSystem()
 	for _, t := range toolchains {
 		root, _, _ := strings.Cut(os.Getenv(t.variable), ":")
@@ -92,8 +92,8 @@ func (v *view) showParts(root string, parts []string) {
 	}
 }
 
-// maxSifted bounds the entries that are looked through below one folder on PATH.
-const maxSifted = 10_000
+// maxScanned bounds the entries that are looked through below one folder on PATH.
+const maxScanned = 10_000
 
 // showPrograms shows a folder on PATH, less what is plainly no program and must be hidden.
 // Of an installation's, only the top is looked through.
@@ -102,43 +102,43 @@ func (v *view) showPrograms(dir string, cfg Config) {
 	if !v.show(dir) {
 		return
 	}
-	s := sieve{spared: slices.Clone(v.writable)}
+	s := pathScan{exempt: slices.Clone(v.writable)}
 	for _, name := range cfg.Read {
-		s.spared = append(s.spared, resolve(v.expand(name)))
+		s.exempt = append(s.exempt, resolve(v.expand(name)))
 	}
-	folders := s.sift(dir, cfg.Hide)
-	top := len(s.caught)
-	if s.left = maxSifted; !installed && !s.descend(folders, cfg.Hide) {
-		s.caught = append(s.caught[:top], folders...) // what has not been looked through is not shown
+	folders := s.scanDir(dir, cfg.Hide)
+	top := len(s.toHide)
+	if s.left = maxScanned; !installed && !s.descend(folders, cfg.Hide) {
+		s.toHide = append(s.toHide[:top], folders...) // what has not been looked through is not shown
 	}
-	v.covered = append(v.covered, s.caught...)
+	v.covered = append(v.covered, s.toHide...)
 }
 
-// A sieve finds what must be hidden in a folder on PATH.
-type sieve struct {
-	spared []string // folders that are shown by rules of their own
+// A pathScan finds what must be hidden in a folder on PATH.
+type pathScan struct {
+	exempt []string // folders that are shown by rules of their own
 	left   int      // entries to look at
-	caught []string
+	toHide []string
 }
 
-// sift looks at the files in dir, and returns its folders.
-func (s *sieve) sift(dir string, hide func(string) bool) (folders []string) {
+// scanDir checks the files in dir, and returns its folders.
+func (s *pathScan) scanDir(dir string, hide func(string) bool) (folders []string) {
 	entries, err := os.ReadDir(dir)
 	if errors.Is(err, fs.ErrPermission) { // a command could still guess the names in it
-		s.caught = append(s.caught, dir)
+		s.toHide = append(s.toHide, dir)
 	}
 	s.left -= len(entries)
 	for _, e := range entries {
 		switch path := filepath.Join(dir, e.Name()); {
 		case e.IsDir():
-			if !within(resolve(path), s.spared...) {
+			if !within(resolve(path), s.exempt...) {
 				folders = append(folders, path)
 			}
 		case e.Type()&(fs.ModeSocket|fs.ModeNamedPipe) != 0:
-			s.caught = append(s.caught, path)
+			s.toHide = append(s.toHide, path)
 		case e.Type().IsRegular() && hide != nil:
 			if info, err := e.Info(); err == nil && info.Mode()&0o111 == 0 && hide(path) {
-				s.caught = append(s.caught, path)
+				s.toHide = append(s.toHide, path)
 			}
 		}
 	}
@@ -146,13 +146,13 @@ func (s *sieve) sift(dir string, hide func(string) bool) (folders []string) {
 }
 
 // descend reports whether it got through all that is in folders.
-func (s *sieve) descend(folders []string, hide func(string) bool) bool {
+func (s *pathScan) descend(folders []string, hide func(string) bool) bool {
 	for _, dir := range folders {
 		hide := hide
 		if workspace.HoldsPackages(filepath.Base(dir)) { // they need their own certificates and test keys
 			hide = nil
 		}
-		if below := s.sift(dir, hide); s.left < 0 || !s.descend(below, hide) {
+		if below := s.scanDir(dir, hide); s.left < 0 || !s.descend(below, hide) {
 			return false
 		}
 	}
@@ -161,7 +161,7 @@ func (s *sieve) descend(folders []string, hide func(string) bool) bool {
 
 // showProgram shows the command, and the package that it may be a link into.
 func (v *view) showProgram(path string) {
-	if v.isSteerable(path) {
+	if v.isUntrusted(path) {
 		return
 	}
 	target := resolve(path)

@@ -102,8 +102,8 @@ func (v *view) expand(name string) string {
 	return filepath.Clean(name)
 }
 
-// isSteerable reports whether a sandboxed command may have decided where path leads.
-func (v *view) isSteerable(path string) bool {
+// isUntrusted reports whether a sandboxed command may have decided where path leads.
+func (v *view) isUntrusted(path string) bool {
 	for ; path != "/"; path = filepath.Dir(path) {
 		if within(resolve(path), v.writable...) {
 			return true
@@ -115,7 +115,7 @@ func (v *view) isSteerable(path string) bool {
 // lookPath finds a program that is to run outside, or returns "".
 func (v *view) lookPath(name string) string {
 	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
-		if path, err := exec.LookPath(filepath.Join(dir, name)); err == nil && filepath.IsAbs(path) && !v.isSteerable(path) {
+		if path, err := exec.LookPath(filepath.Join(dir, name)); err == nil && filepath.IsAbs(path) && !v.isUntrusted(path) {
 			return path
 		}
 	}
@@ -128,7 +128,7 @@ func (v *view) show(path string) bool {
 		return true
 	}
 	source, err := filepath.EvalSymlinks(path)
-	if err != nil || v.holdsHome(source) || within(source, v.private...) || source == "/tmp" || v.isSteerable(path) {
+	if err != nil || v.holdsHome(source) || within(source, v.private...) || source == "/tmp" || v.isUntrusted(path) {
 		return false
 	}
 	v.mounts = append(v.mounts, mount{"--ro-bind", source, path})
@@ -149,10 +149,10 @@ func (v *view) showExtra(option, name string) error {
 	case v.holdsHome(source), within(source, v.private...):
 		return fmt.Errorf("%s, listed in [sandbox], would show the home folder or Tongs' own; list only what is needed", name)
 	case within(source, v.workspace):
-	case source != path && v.isSteerable(filepath.Dir(path)):
+	case source != path && v.isUntrusted(filepath.Dir(path)):
 		return fmt.Errorf("%s, listed in [sandbox], leads through a link that a command can change; list its target", name)
-	case option == "--ro-bind" && v.isSteerable(path): // it is shown already
-	case v.isSteerable(filepath.Dir(path)):
+	case option == "--ro-bind" && v.isUntrusted(path): // it is shown already
+	case v.isUntrusted(filepath.Dir(path)):
 	default:
 		if v.isShown(path) { // bwrap cannot mount on a link
 			path = source

@@ -115,7 +115,7 @@ func TestUnchangedPageIsNotSentAgain(t *testing.T) {
 		seen := version.FindStringSubmatch(r.get("/ui/activity"))[1]
 		between()
 		r.history.readMore(t.Context(), follower)
-		return send(r.handler, http.MethodGet, r.door.origin()+"/ui/activity/live?seen="+seen, r.pass, nil).Code
+		return send(r.handler, http.MethodGet, r.auth.origin()+"/ui/activity/live?seen="+seen, r.pass, nil).Code
 	}
 	// Twice, as the chart moves on each minute.
 	if got := []int{poll(func() {}), poll(func() {})}; !slices.Contains(got, http.StatusNoContent) {

@@ -82,7 +82,7 @@ func TestNothingIsShownThatCouldNotBeMasked(t *testing.T) {
 	for _, name := range stored {
 		must(t, os.WriteFile(name, []byte("damaged"), 0o600))
 	}
-	reply := send(r.handler, http.MethodGet, r.door.origin()+"/ui/activity", r.pass, nil)
+	reply := send(r.handler, http.MethodGet, r.auth.origin()+"/ui/activity", r.pass, nil)
 	contains(t, reply.Body.String(), "nothing is shown")
 }
 

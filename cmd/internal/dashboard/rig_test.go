@@ -89,7 +89,7 @@ func passOf(t testing.TB, entered *httptest.ResponseRecorder) http.Header {
 
 func (r *rig) get(path string) string {
 	r.t.Helper()
-	reply := send(r.handler, http.MethodGet, r.door.origin()+path, r.pass, nil)
+	reply := send(r.handler, http.MethodGet, r.auth.origin()+path, r.pass, nil)
 	if reply.Code != http.StatusOK {
 		r.t.Fatalf("GET %s: %d %s", path, reply.Code, reply.Body)
 	}
@@ -102,9 +102,9 @@ func (r *rig) post(path string, fields ...string) *httptest.ResponseRecorder {
 	for i := 0; i < len(fields); i += 2 {
 		form.Set(fields[i], fields[i+1])
 	}
-	header.Set("Origin", r.door.origin())
+	header.Set("Origin", r.auth.origin())
 	header.Set("Content-Type", "application/x-www-form-urlencoded")
-	return send(r.handler, http.MethodPost, r.door.origin()+path, header, strings.NewReader(form.Encode()))
+	return send(r.handler, http.MethodPost, r.auth.origin()+path, header, strings.NewReader(form.Encode()))
 }
 
 // await returns a page once it holds a text.

@@ -55,8 +55,8 @@ func orElse(found []Finding, fine Finding) []Finding {
 	return found
 }
 
-// An exam is one run of the checks.
-type exam struct {
+// A checker holds what the checks of one run share.
+type checker struct {
 	*app.App
 	place clients.Place
 	setup
@@ -64,7 +64,7 @@ type exam struct {
 
 // Run makes every check, whatever the others have found.
 func Run(ctx context.Context, a *app.App, place clients.Place) (all []Finding) {
-	e := &exam{App: a, place: place, setup: setup{file: new(config.File)}}
+	e := &checker{App: a, place: place, setup: setup{file: new(config.File)}}
 	_ = a.LearnStore(ctx) // so that findings are masked; the store's check reports a failure
 	for _, check := range []struct {
 		name string

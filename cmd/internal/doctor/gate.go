@@ -11,7 +11,7 @@ import (
 	"github.com/tongs/tongs/mcpserver/host/config"
 )
 
-func (e *exam) gate(ctx context.Context) (found []Finding) {
+func (e *checker) gate(ctx context.Context) (found []Finding) {
 	if e.resolvers == nil { // the configuration says where the records are
 		return needsConfiguration
 	}
@@ -35,8 +35,8 @@ func (e *exam) gate(ctx context.Context) (found []Finding) {
 	return orElse(found, ok("its records can be read; calls waiting for `tongs approve`: %d", waiting))
 }
 
-func (e *exam) readGate(ctx context.Context) (waiting int, _ error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+func (e *checker) readGate(ctx context.Context) (waiting int, _ error) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	store, err := e.State(e.file)
 	if err != nil {

@@ -17,7 +17,7 @@ import (
 // confidential are the entries of the home folder that others must not even read.
 var confidential = []string{"secrets.key", "audit", "gate"}
 
-func (e *exam) permissions(context.Context) (found []Finding) {
+func (e *checker) permissions(context.Context) (found []Finding) {
 	home, err := os.Stat(e.Home)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -50,7 +50,7 @@ func (e *exam) permissions(context.Context) (found []Finding) {
 	return orElse(found, ok("other users can neither change the policy nor read the key"))
 }
 
-func (e *exam) store(ctx context.Context) []Finding {
+func (e *checker) store(ctx context.Context) []Finding {
 	health, err := e.Store.Check(ctx)
 	if err != nil {
 		return []Finding{problem(err.Error(), "unlock the keyring, or restore the key or the store from a backup; see \"When it does not open\" in docs/store.md")}
@@ -61,7 +61,7 @@ func (e *exam) store(ctx context.Context) []Finding {
 	return []Finding{ok("%s", health.Detail)}
 }
 
-func (e *exam) audit(context.Context) []Finding {
+func (e *checker) audit(context.Context) []Finding {
 	if !e.file.Audit.On() {
 		return []Finding{warning("it is off, so no use of a secret is recorded", "remove enabled from [audit] in "+e.ConfigPath())}
 	}

@@ -18,8 +18,8 @@ import (
 	"github.com/tongs/tongs/resolver/plugin"
 )
 
-// patience bounds the wait for a plugin or a sandbox.
-const patience = 15 * time.Second
+// timeout bounds the wait for a plugin or a sandbox.
+const timeout = 15 * time.Second
 
 // A setup is the configuration. If that is bad, file is empty and resolvers is nil.
 type setup struct {
@@ -29,7 +29,7 @@ type setup struct {
 
 var needsConfiguration = []Finding{skipped("not checked until the configuration is mended")}
 
-func (e *exam) configuration(context.Context) []Finding {
+func (e *checker) configuration(context.Context) []Finding {
 	text, err := config.Read(e.ConfigPath())
 	if err != nil {
 		return []Finding{problem(err.Error(), "make it a file that you can read, or point TONGS_HOME at the right folder")}
@@ -43,7 +43,7 @@ func (e *exam) configuration(context.Context) []Finding {
 	return []Finding{ok("%s: services %d, commands %d, databases %d", e.ConfigPath(), len(e.file.Services), len(e.file.Commands), len(e.file.Databases))}
 }
 
-func (e *exam) plugins(ctx context.Context) (found []Finding) {
+func (e *checker) plugins(ctx context.Context) (found []Finding) {
 	if e.resolvers == nil {
 		return needsConfiguration
 	}
@@ -55,11 +55,11 @@ func (e *exam) plugins(ctx context.Context) (found []Finding) {
 	return orElse(found, skipped("no plugin is set up; local:// and env:// need none"))
 }
 
-func (e *exam) plugin(ctx context.Context, name string) Finding {
+func (e *checker) plugin(ctx context.Context, name string) Finding {
 	if e.signsInOnce(name) {
 		return skipped("not tried, as that would spend a wrapping token; ask the running server with its status tool")
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	client, settings := e.resolvers[name].(*plugin.Client), fmt.Sprintf("[resolvers.%s] in %s", name, e.ConfigPath())
 	if err := client.Start(ctx); err != nil {
@@ -79,7 +79,7 @@ func (e *exam) plugin(ctx context.Context, name string) Finding {
 
 // signsInOnce reports whether starting a resolver, or one that its settings refer
 // to, may use up a token that the server needs. A configuration has no cycles.
-func (e *exam) signsInOnce(name string) bool {
+func (e *checker) signsInOnce(name string) bool {
 	table, isPlugin := e.file.Resolvers[name]
 	if !isPlugin {
 		return false
@@ -96,7 +96,7 @@ func (e *exam) signsInOnce(name string) bool {
 	return slices.ContainsFunc(refs, func(r ref.Ref) bool { return e.signsInOnce(r.Scheme()) })
 }
 
-func (e *exam) references(ctx context.Context) (found []Finding) {
+func (e *checker) references(ctx context.Context) (found []Finding) {
 	if e.resolvers == nil {
 		return needsConfiguration
 	}
@@ -111,7 +111,7 @@ func (e *exam) references(ctx context.Context) (found []Finding) {
 }
 
 // missing asks only the built-in resolvers, as another may start a lease.
-func (e *exam) missing(ctx context.Context, user string, refs []ref.Ref) (found []Finding) {
+func (e *checker) missing(ctx context.Context, user string, refs []ref.Ref) (found []Finding) {
 	for i, r := range refs {
 		if slices.Contains(refs[:i], r) {
 			continue
@@ -138,7 +138,7 @@ func (e *exam) missing(ctx context.Context, user string, refs []ref.Ref) (found 
 	return found
 }
 
-func (e *exam) commands(context.Context) (found []Finding) {
+func (e *checker) commands(context.Context) (found []Finding) {
 	switch {
 	case e.resolvers == nil:
 		return needsConfiguration

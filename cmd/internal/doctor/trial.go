@@ -34,7 +34,7 @@ func (c canary) Resolve(context.Context, ref.Ref) (resolver.Credential, error) {
 
 // trial lends use a runner that can reach no secret but c.
 func (c canary) trial(ctx context.Context, s mask.Sanitizer, cfg runner.Config, use func(context.Context, *runner.Runner) error) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	leases := lease.New(c, lease.Options{})
 	r, err := runner.New(leases, s, audit.Discard, cfg)
@@ -45,7 +45,7 @@ func (c canary) trial(ctx context.Context, s mask.Sanitizer, cfg runner.Config, 
 	return errors.Join(err, leases.Close(ctx))
 }
 
-func (e *exam) masking(ctx context.Context) []Finding {
+func (e *checker) masking(ctx context.Context) []Finding {
 	found := []Finding{ok("a canary reached a local server, and its echo came back hidden: plain, in base64 and in hex")}
 	if err := proveMasking(ctx, e.Sanitizer); err != nil {
 		found[0] = problem(err.Error(), "if loopback connections work here, reinstall Tongs, and give this build no secret")
@@ -69,7 +69,7 @@ func proveMasking(ctx context.Context, s mask.Sanitizer) error {
 		return err
 	}
 	var arrived atomic.Bool
-	server := &http.Server{ReadHeaderTimeout: patience, Handler: http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+	server := &http.Server{ReadHeaderTimeout: timeout, Handler: http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		if req.Header.Get("X-Canary") == string(c) {
 			arrived.Store(true)
 			fmt.Fprintln(w, strings.Join(spellings, " and "))
@@ -97,7 +97,7 @@ func proveMasking(ctx context.Context, s mask.Sanitizer) error {
 	})
 }
 
-func (e *exam) sandbox(ctx context.Context) []Finding {
+func (e *checker) sandbox(ctx context.Context) []Finding {
 	err := e.trySandbox(ctx)
 	if err == nil {
 		return []Finding{ok("a command ran in one")}
@@ -111,7 +111,7 @@ func (e *exam) sandbox(ctx context.Context) []Finding {
 }
 
 // trySandbox runs a shell that does nothing, in an empty workspace.
-func (e *exam) trySandbox(ctx context.Context) error {
+func (e *checker) trySandbox(ctx context.Context) error {
 	dir, err := os.MkdirTemp("", "tongs-doctor")
 	if err != nil {
 		return err

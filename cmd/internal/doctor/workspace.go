@@ -11,7 +11,7 @@ import (
 	"github.com/tongs/tongs/internal/screen"
 )
 
-func (e *exam) clients(context.Context) (found []Finding) {
+func (e *checker) clients(context.Context) (found []Finding) {
 	for _, s := range clients.Inspect(e.place, e.Home) {
 		if s.Foreign {
 			found = append(found, skipped(s.File+" has a server named tongs that is not `tongs serve`, so it was not checked"))
@@ -26,14 +26,14 @@ func (e *exam) clients(context.Context) (found []Finding) {
 }
 
 // workspace looks at the dotenv files at the top. None is a problem, as Tongs works without them.
-func (e *exam) workspace(ctx context.Context) (found []Finding) {
+func (e *checker) workspace(ctx context.Context) (found []Finding) {
 	for _, name := range project.Siblings(e.place.Workspace) {
 		found = append(found, e.dotenv(ctx, name)...)
 	}
 	return orElse(found, skipped("there is no .env here; `tongs scan` looks for secrets in every file"))
 }
 
-func (e *exam) dotenv(ctx context.Context, name string) []Finding {
+func (e *checker) dotenv(ctx context.Context, name string) []Finding {
 	var plan *envimport.Plan
 	folder, err := envimport.Open(e.Projects(), e.place.Workspace, name)
 	if err == nil {

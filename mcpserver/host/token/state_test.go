@@ -10,7 +10,7 @@ import (
 	"github.com/tongs/tongs/mcpserver/host/token"
 )
 
-// The request has passed the door, at a replica that has not seen the client's label.
+// The request has been authenticated, at a replica that has not seen the client's label.
 func TestARevokedClientDoesNotCountAsClean(t *testing.T) {
 	r, ctx := token.Registry{Store: gate.Memory()}, t.Context()
 	ada := must(r.Verify(ctx, must(r.Create(ctx, "ada", 0, nil))))

@@ -43,7 +43,7 @@ func attend(ctx context.Context, cmd *exec.Cmd, t Streams) (int, error) {
 	signals := listen()
 	defer signal.Stop(signals)
 
-	var pipes plumbing
+	var pipes pipeSet
 	if err := j.start(cmd, t, &pipes); err != nil {
 		return noCode, errors.Join(err, pipes.finish())
 	}
@@ -83,7 +83,7 @@ func listen() chan os.Signal {
 	return signals
 }
 
-func (j *job) start(cmd *exec.Cmd, t Streams, pipes *plumbing) (err error) {
+func (j *job) start(cmd *exec.Cmd, t Streams, pipes *pipeSet) (err error) {
 	if isTerminal(t.Out) {
 		j.console, err = openConsole(cmd, t, pipes)
 	} else {

@@ -20,7 +20,7 @@ func attend(ctx context.Context, cmd *exec.Cmd, _ Streams) (code int, err error)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
 	defer signal.Stop(signals)
 
-	var pipes plumbing
+	var pipes pipeSet
 	defer func() {
 		failed := pipes.finish()
 		if err == nil && !errors.Is(failed, windows.ERROR_BROKEN_PIPE) && !errors.Is(failed, windows.ERROR_NO_DATA) {

@@ -28,7 +28,7 @@ type console struct {
 
 // openConsole puts a new console in place of each of cmd's streams that is the
 // person's terminal.
-func openConsole(cmd *exec.Cmd, t Streams, pipes *plumbing) (*console, error) {
+func openConsole(cmd *exec.Cmd, t Streams, pipes *pipeSet) (*console, error) {
 	master, slave, err := openPTY()
 	if err != nil {
 		return nil, fmt.Errorf("open a pseudo-terminal (or pipe the output to do without): %w", err)

@@ -14,17 +14,17 @@ import (
 // it, once the command has exited, was written later by some other process.
 const drainLimit = 2 << 20
 
-// plumbing carries a command's streams. The copying in os/exec will not do: it
+// A pipeSet carries a command's streams. The copying in os/exec will not do: it
 // either waits for every holder of a pipe or, with WaitDelay, drops what a slow
 // writer has yet to take.
-type plumbing struct {
+type pipeSet struct {
 	childEnds []*os.File
 	held      []*os.File // open until finish
 	pumps     []*pump
 }
 
 // connect replaces cmd's streams with pipes to them.
-func (p *plumbing) connect(cmd *exec.Cmd) (err error) {
+func (p *pipeSet) connect(cmd *exec.Cmd) (err error) {
 	if cmd.Stdin, err = p.input(cmd.Stdin); err != nil {
 		return err
 	}
@@ -41,7 +41,7 @@ func (p *plumbing) connect(cmd *exec.Cmd) (err error) {
 	return err
 }
 
-func (p *plumbing) input(src io.Reader) (io.Reader, error) {
+func (p *pipeSet) input(src io.Reader) (io.Reader, error) {
 	if _, isFile := src.(*os.File); isFile || src == nil {
 		return src, nil
 	}
@@ -57,7 +57,7 @@ func (p *plumbing) input(src io.Reader) (io.Reader, error) {
 	return r, nil
 }
 
-func (p *plumbing) output(dst io.Writer) (io.Writer, error) {
+func (p *pipeSet) output(dst io.Writer) (io.Writer, error) {
 	if dst == nil {
 		return nil, nil
 	}
@@ -71,14 +71,14 @@ func (p *plumbing) output(dst io.Writer) (io.Writer, error) {
 }
 
 // carry copies src to dst, and closes src.
-func (p *plumbing) carry(dst io.Writer, src *os.File) {
+func (p *pipeSet) carry(dst io.Writer, src *os.File) {
 	pump := &pump{src: src, done: make(chan struct{})}
 	p.pumps = append(p.pumps, pump)
 	go pump.run(dst)
 }
 
 // started closes our copies of the files that the child now holds.
-func (p *plumbing) started() {
+func (p *pipeSet) started() {
 	for _, f := range p.childEnds {
 		f.Close()
 	}
@@ -86,7 +86,7 @@ func (p *plumbing) started() {
 }
 
 // finish delivers the output written so far and waits for no more.
-func (p *plumbing) finish() error {
+func (p *pipeSet) finish() error {
 	p.started()
 	var errs []error
 	for _, pump := range p.pumps {

@@ -43,7 +43,7 @@ func Run(ctx context.Context, cmd *exec.Cmd) (code int, err error) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 
-	var pipes plumbing
+	var pipes pipeSet
 	defer func() {
 		if failed := pipes.finish(); err == nil {
 			err = failed

@@ -106,7 +106,7 @@ func TestLeftoverInGroupIsEnded(t *testing.T) {
 // The writer takes nothing until the command is gone, and the pipe never ends.
 func TestDrainLosesNothingAndEnds(t *testing.T) {
 	var (
-		pipes plumbing
+		pipes pipeSet
 		got   bytes.Buffer
 	)
 	release := make(chan struct{})
@@ -126,7 +126,7 @@ func TestDrainLosesNothingAndEnds(t *testing.T) {
 
 func TestDrainOutlastsNoFlood(t *testing.T) {
 	var (
-		pipes plumbing
+		pipes pipeSet
 		total int
 	)
 	flowing := make(chan struct{})

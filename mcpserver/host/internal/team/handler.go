@@ -55,13 +55,13 @@ func refuse(w http.ResponseWriter, err error) {
 type handler struct {
 	Config
 	onLoopback bool
-	doorman    *doorman
-	seats      *seats
+	auth       *authenticator
+	tenants    *tenants
 }
 
 func newHandler(cfg Config, onLoopback bool) *handler {
-	return &handler{cfg, onLoopback, newDoorman(cfg.Tokens, cfg.Warn), &seats{
-		open: cfg.Open, rate: cmp.Or(cfg.Rate, 50), maxConcurrent: cmp.Or(cfg.MaxConcurrent, 16), byToken: map[seatKey]*seat{},
+	return &handler{cfg, onLoopback, newAuthenticator(cfg.Tokens, cfg.Warn), &tenants{
+		open: cfg.Open, rate: cmp.Or(cfg.Rate, 50), maxConcurrent: cmp.Or(cfg.MaxConcurrent, 16), byToken: map[tokenHash]*slot{},
 	}}
 }
 
@@ -71,8 +71,8 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 		return
 	}
 	presented := bearer(req)
-	desk, leave, err := h.seats.take(presented, func() (token.Client, error) {
-		return h.doorman.admit(req.Context(), presented, req.RemoteAddr)
+	tenant, leave, err := h.tenants.take(presented, func() (token.Client, error) {
+		return h.auth.admit(req.Context(), presented, req.RemoteAddr)
 	})
 	if err != nil {
 		refuse(w, err)
@@ -85,12 +85,12 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	var watching sync.WaitGroup
 	defer watching.Wait()
 	defer cancel(nil)
-	watching.Go(func() { cancel(h.doorman.watch(ctx, presented)) })
+	watching.Go(func() { cancel(h.auth.watch(ctx, presented)) })
 
 	req = req.Clone(ctx)
 	req.Header.Del("Authorization")
 	out := newReply(w)
-	desk.ServeHTTP(out, req)
+	tenant.ServeHTTP(out, req)
 	out.finish(context.Cause(ctx))
 }
 

@@ -1,5 +1,5 @@
 // Package team is the HTTP server for clients that are not trusted. It decides who
-// a request is from and whether it may go on; what a client can do is its [Desk]'s affair.
+// a request is from and whether it may go on; what a client can do is up to its [Tenant].
 package team
 
 import (
@@ -31,8 +31,8 @@ const (
 	maxConnections = 4096
 )
 
-// A Desk serves one client's requests. It is closed when it has none.
-type Desk interface {
+// A Tenant serves one client's requests. It is closed when it has none.
+type Tenant interface {
 	http.Handler
 	Close()
 }
@@ -40,8 +40,8 @@ type Desk interface {
 // Config describes a server. A zero limit takes its default.
 type Config struct {
 	Tokens token.Registry
-	// Open makes a client's desk, and must not block.
-	Open func(token.Client) Desk
+	// Open makes a client's tenant, and must not block.
+	Open func(token.Client) Tenant
 	// Certificate is needed everywhere but on loopback.
 	Certificate *tls.Certificate
 	// Hosts are names to answer to, beside the certificate's and, on loopback, its own.
@@ -69,14 +69,14 @@ func Listen(address string, secure bool) (net.Listener, error) {
 }
 
 // Serve serves until ctx ends, and then drains. When it returns, every call has
-// ended and every desk is closed.
+// ended and every tenant is closed.
 func Serve(ctx context.Context, listener net.Listener, cfg Config) error {
 	addr, _ := listener.Addr().(*net.TCPAddr)
 	h := newHandler(cfg, addr != nil && addr.IP.IsLoopback())
 	calls, endCalls := context.WithCancel(context.WithoutCancel(ctx))
 	defer endCalls()
 	var background sync.WaitGroup
-	background.Go(func() { h.seats.tidy(calls) })
+	background.Go(func() { h.tenants.expire(calls) })
 
 	mux := http.NewServeMux()
 	mux.Handle("GET /healthz", &health{tokens: cfg.Tokens, probes: rate.Sometimes{Interval: time.Second}})
@@ -113,7 +113,7 @@ func Serve(ctx context.Context, listener net.Listener, cfg Config) error {
 	}
 	endCalls()
 	background.Wait()
-	h.seats.close()
+	h.tenants.close()
 	return err
 }
 

@@ -19,13 +19,13 @@ import (
 	"github.com/tongs/tongs/mcpserver/host/token"
 )
 
-// A rig runs on synctest's clock. Its desks wait for as long as a request's query says.
+// A rig runs on synctest's clock. Its tenants wait for as long as a request's query says.
 type rig struct {
 	gate.Store
 	Config
-	t            *testing.T
-	reads, desks atomic.Int32
-	down         atomic.Bool
+	t             *testing.T
+	reads, opened atomic.Int32
+	down          atomic.Bool
 }
 
 func (r *rig) Get(ctx context.Context, table, key string) ([]byte, error) {
@@ -35,7 +35,7 @@ func (r *rig) Get(ctx context.Context, table, key string) ([]byte, error) {
 	return r.Store.Get(ctx, table, key)
 }
 
-func (r *rig) Close() { r.desks.Add(-1) }
+func (r *rig) Close() { r.opened.Add(-1) }
 
 func (r *rig) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	_, _ = io.Copy(io.Discard, req.Body)
@@ -51,7 +51,7 @@ func (r *rig) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 func withRig(t *testing.T, test func(*rig)) {
 	synctest.Test(t, func(t *testing.T) {
 		r := &rig{Store: gate.Memory(), t: t}
-		r.Config = Config{Tokens: token.Registry{Store: r}, Warn: func(error) {}, Open: func(token.Client) Desk { r.desks.Add(1); return r }}
+		r.Config = Config{Tokens: token.Registry{Store: r}, Warn: func(error) {}, Open: func(token.Client) Tenant { r.opened.Add(1); return r }}
 		test(r)
 	})
 }
@@ -132,19 +132,19 @@ func TestAClientPastItsLimitsDoesNotLoadTheStore(t *testing.T) {
 	})
 }
 
-func TestARevokedTokenDoesNotKeepItsDesk(t *testing.T) {
+func TestARevokedTokenDoesNotKeepItsTenant(t *testing.T) {
 	withRig(t, func(r *rig) {
 		r.MaxConcurrent = 1
 		h, ada := newHandler(r.Config, true), r.mint("ada", 0)
-		go h.seats.tidy(r.t.Context())
+		go h.tenants.expire(r.t.Context())
 		r.want(h, 200, ada, "")
 		_, _ = r.Tokens.Remove(t.Context(), "ada")
 		for range 3 {
 			r.want(h, 401, ada, "")
 			time.Sleep(maxIdle/2 - time.Second)
 		}
-		if r.desks.Load() != 0 {
-			t.Error("its desk is still open")
+		if r.opened.Load() != 0 {
+			t.Error("its tenant is still open")
 		}
 	})
 }
@@ -184,16 +184,16 @@ func TestACallEndsWithItsToken(t *testing.T) {
 func TestDesksAreBounded(t *testing.T) {
 	withRig(t, func(r *rig) {
 		h := newHandler(r.Config, true)
-		go h.seats.tidy(r.t.Context())
-		for i := range maxSeats + 10 {
+		go h.tenants.expire(r.t.Context())
+		for i := range maxTenants + 10 {
 			r.want(h, 200, r.mint(fmt.Sprint("client", i), 0), "")
 		}
-		if synctest.Wait(); r.desks.Load() != maxSeats {
-			t.Errorf("%d desks are open", r.desks.Load())
+		if synctest.Wait(); r.opened.Load() != maxTenants {
+			t.Errorf("%d tenants are open", r.opened.Load())
 		}
 		r.want(h, 200, r.mint("busy", 0), (2 * maxIdle).String())
-		if synctest.Wait(); r.desks.Load() != 1 {
-			t.Errorf("%d desks are open, and only one was in use", r.desks.Load())
+		if synctest.Wait(); r.opened.Load() != 1 {
+			t.Errorf("%d tenants are open, and only one was in use", r.opened.Load())
 		}
 	})
 }
@@ -224,8 +224,8 @@ func (r *rig) serve() (_ pipes, stop func()) {
 	go func() { ended <- Serve(ctx, listener, r.Config) }()
 	return listener, func() {
 		cancel()
-		if err := <-ended; err != nil || r.desks.Load() != 0 {
-			r.t.Errorf("the server ended with %v, and %d desks open", err, r.desks.Load())
+		if err := <-ended; err != nil || r.opened.Load() != 0 {
+			r.t.Errorf("the server ended with %v, and %d tenants open", err, r.opened.Load())
 		}
 	}
 }

@@ -18,7 +18,7 @@ import (
 
 const (
 	linkLife  = 10 * time.Minute
-	visitLife = 12 * time.Hour
+	loginLife = 12 * time.Hour
 	keyHeader = "X-Tongs-Key"
 	// maxBody leaves room for the largest secret with every byte escaped.
 	maxBody = 3*resolver.MaxSecretSize + 64<<10
@@ -28,44 +28,44 @@ const (
 		"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types tongs"
 )
 
-// A door decides who gets in.
+// An authenticator signs browsers in by a one-time link, and checks their requests.
 //
 // A browser sends a host's cookies to all of its ports, so an agent's own server on
-// 127.0.0.1 may be handed the dashboard's. A visit therefore also has a key, which the
+// 127.0.0.1 may be handed the dashboard's. A login therefore also has a key, which the
 // page keeps in storage that only its own port can read. Sent as a header, the key is
 // the defence against forged requests too.
-type door struct {
+type authenticator struct {
 	host, cookieName string
 
 	mu          sync.Mutex
 	token       string
 	tokenExpiry time.Time
-	visits      []visit
+	logins      []login
 }
 
-// A visit is one browser that has come in.
-type visit struct {
+// A login is one browser that has signed in.
+type login struct {
 	id, cookie, key string
 	expiry          time.Time
 }
 
-func newDoor(address netip.AddrPort) *door {
-	return &door{host: strings.TrimSuffix(address.String(), ":80"), cookieName: fmt.Sprint("tongs-", address.Port())}
+func newAuthenticator(address netip.AddrPort) *authenticator {
+	return &authenticator{host: strings.TrimSuffix(address.String(), ":80"), cookieName: fmt.Sprint("tongs-", address.Port())}
 }
 
-func (d *door) origin() string { return "http://" + d.host }
+func (a *authenticator) origin() string { return "http://" + a.host }
 
 // link puts the token in the fragment, which no request carries: a preview of the
 // link does not spend it.
-func (d *door) link() string {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.token, d.tokenExpiry = rand.Text(), time.Now().Add(linkLife)
-	return d.origin() + "/#enter=" + d.token
+func (a *authenticator) link() string {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.token, a.tokenExpiry = rand.Text(), time.Now().Add(linkLife)
+	return a.origin() + "/#enter=" + a.token
 }
 
 // guard turns away other sites' requests, and those under a name that was rebound to loopback.
-func (d *door) guard(next http.Handler) http.Handler {
+func (a *authenticator) guard(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		h := w.Header()
 		h.Set("Content-Security-Policy", policy)
@@ -77,9 +77,9 @@ func (d *door) guard(next http.Handler) http.Handler {
 		h.Set("X-Frame-Options", "DENY")
 		origin, reads := r.Header.Get("Origin"), r.Method == http.MethodGet || r.Method == http.MethodHead
 		switch {
-		case r.Host != d.host:
-			http.Error(w, "The dashboard answers only at "+d.origin()+".", http.StatusMisdirectedRequest)
-		case origin != d.origin() && (origin != "" || !reads):
+		case r.Host != a.host:
+			http.Error(w, "The dashboard answers only at "+a.origin()+".", http.StatusMisdirectedRequest)
+		case origin != a.origin() && (origin != "" || !reads):
 			http.Error(w, "The dashboard answers only its own pages.", http.StatusForbidden)
 		default:
 			r.Body = http.MaxBytesReader(w, r.Body, maxBody)
@@ -88,33 +88,33 @@ func (d *door) guard(next http.Handler) http.Handler {
 	})
 }
 
-// enter exchanges a link's token for a visit.
-func (d *door) enter(w http.ResponseWriter, r *http.Request) {
-	v, ok := d.redeem(r.Header.Get(keyHeader))
+// enter exchanges a link's token for a login.
+func (a *authenticator) enter(w http.ResponseWriter, r *http.Request) {
+	v, ok := a.redeem(r.Header.Get(keyHeader))
 	if !ok {
 		http.Error(w, "That link has been used, has expired, or was replaced by a newer one.", http.StatusUnauthorized)
 		return
 	}
-	http.SetCookie(w, &http.Cookie{Name: d.cookieName, Value: v.cookie, Path: "/ui/", HttpOnly: true, SameSite: http.SameSiteStrictMode})
+	http.SetCookie(w, &http.Cookie{Name: a.cookieName, Value: v.cookie, Path: "/ui/", HttpOnly: true, SameSite: http.SameSiteStrictMode})
 	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
 	_, _ = io.WriteString(w, v.key)
 }
 
-func (d *door) redeem(token string) (visit, bool) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if !time.Now().Before(d.tokenExpiry) || !same(token, d.token) {
-		return visit{}, false
+func (a *authenticator) redeem(token string) (login, bool) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if !time.Now().Before(a.tokenExpiry) || !same(token, a.token) {
+		return login{}, false
 	}
-	v := visit{id: session.NewID(), cookie: rand.Text(), key: rand.Text(), expiry: time.Now().Add(visitLife)}
-	d.tokenExpiry, d.visits = time.Time{}, append(d.visits, v)
+	v := login{id: session.NewID(), cookie: rand.Text(), key: rand.Text(), expiry: time.Now().Add(loginLife)}
+	a.tokenExpiry, a.logins = time.Time{}, append(a.logins, v)
 	return v, true
 }
 
-// admitted passes on the requests that have both the cookie and the key of one visit.
-func (d *door) admitted(next http.Handler) http.Handler {
+// admitted passes on the requests that have both the cookie and the key of one login.
+func (a *authenticator) admitted(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		v, ok := d.visitOf(r)
+		v, ok := a.loginOf(r)
 		if !ok {
 			http.Error(w, "This browser is not signed in.", http.StatusUnauthorized)
 			return
@@ -123,18 +123,18 @@ func (d *door) admitted(next http.Handler) http.Handler {
 	})
 }
 
-func (d *door) visitOf(r *http.Request) (visit, bool) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.visits = slices.DeleteFunc(d.visits, func(v visit) bool { return time.Now().After(v.expiry) })
-	for _, v := range d.visits {
+func (a *authenticator) loginOf(r *http.Request) (login, bool) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.logins = slices.DeleteFunc(a.logins, func(v login) bool { return time.Now().After(v.expiry) })
+	for _, v := range a.logins {
 		// Another port can plant a second cookie of this name.
-		hasCookie := slices.ContainsFunc(r.CookiesNamed(d.cookieName), func(c *http.Cookie) bool { return same(c.Value, v.cookie) })
+		hasCookie := slices.ContainsFunc(r.CookiesNamed(a.cookieName), func(c *http.Cookie) bool { return same(c.Value, v.cookie) })
 		if same(r.Header.Get(keyHeader), v.key) && hasCookie {
 			return v, true
 		}
 	}
-	return visit{}, false
+	return login{}, false
 }
 
 func same(a, b string) bool { return subtle.ConstantTimeCompare([]byte(a), []byte(b)) == 1 }

@@ -13,41 +13,41 @@ import (
 )
 
 const (
-	// maxSeats bounds the clients whose desks are kept. The longest idle makes room.
-	maxSeats = 256
-	// maxIdle is how long a desk, with its connections and their leases, outlasts its last request.
+	// maxTenants bounds the tenants that are kept open. The longest idle makes room.
+	maxTenants = 256
+	// maxIdle is how long a tenant, with its connections and their leases, outlasts its last request.
 	maxIdle = 10 * time.Minute
 )
 
-// A seat is all that is kept of a client between requests.
-type seat struct {
-	desk     Desk
+// A slot is all that is kept of a client between requests: its tenant and its limits.
+type slot struct {
+	tenant   Tenant
 	requests *rate.Limiter
 	open     int
 	left     time.Time
 }
 
-// A seatKey is the hash of a token.
-type seatKey [sha256.Size]byte
+type tokenHash [sha256.Size]byte
 
-type seats struct {
-	open          func(token.Client) Desk
+// tenants opens a tenant at a client's first request, and closes it once it is idle.
+type tenants struct {
+	open          func(token.Client) Tenant
 	rate          int
 	maxConcurrent int
 
 	mu      sync.Mutex
-	byToken map[seatKey]*seat
+	byToken map[tokenHash]*slot
 	closed  bool
-	busy    sync.WaitGroup // requests, and desks that are closing
+	busy    sync.WaitGroup // requests, and tenants that are closing
 }
 
 // take counts a request against its client's limits, and has verify check its token.
 // Call leave when the request has ended.
 //
-// For a token that has a seat, the limits come first. Or a client that ignored them
+// For a token that has a slot, the limits come first. Or a client that ignored them
 // would load the store, on which every other client's calls wait.
-func (s *seats) take(presented resolver.Secret, verify func() (token.Client, error)) (_ Desk, leave func(), _ error) {
-	key := seatKey(sha256.Sum256([]byte(presented.Reveal())))
+func (s *tenants) take(presented resolver.Secret, verify func() (token.Client, error)) (_ Tenant, leave func(), _ error) {
+	key := tokenHash(sha256.Sum256([]byte(presented.Reveal())))
 	own, err := s.enter(key, nil)
 	if err != nil {
 		return nil, nil, err
@@ -62,11 +62,11 @@ func (s *seats) take(presented resolver.Secret, verify func() (token.Client, err
 	if err != nil {
 		return nil, nil, err
 	}
-	return own.desk, func() { s.leave(own, true) }, nil
+	return own.tenant, func() { s.leave(own, true) }, nil
 }
 
-// enter makes a seat only for a verified client. Without either, it returns nil.
-func (s *seats) enter(key seatKey, verified *token.Client) (*seat, error) {
+// enter makes a slot only for a verified client. Without either, it returns nil.
+func (s *tenants) enter(key tokenHash, verified *token.Client) (*slot, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	own := s.byToken[key]
@@ -76,7 +76,7 @@ func (s *seats) enter(key seatKey, verified *token.Client) (*seat, error) {
 	case s.closed, own == nil && !s.makeRoom():
 		return nil, errUnavailable
 	case own == nil:
-		own = &seat{desk: s.open(*verified), requests: rate.NewLimiter(rate.Limit(s.rate), 2*s.rate)}
+		own = &slot{tenant: s.open(*verified), requests: rate.NewLimiter(rate.Limit(s.rate), 2*s.rate)}
 		s.byToken[key] = own
 	}
 	switch {
@@ -90,8 +90,8 @@ func (s *seats) enter(key seatKey, verified *token.Client) (*seat, error) {
 	return own, nil
 }
 
-// leave lets only a request that was served keep the desk open.
-func (s *seats) leave(own *seat, served bool) {
+// leave lets only a request that was served keep the tenant open.
+func (s *tenants) leave(own *slot, served bool) {
 	defer s.busy.Done()
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -100,13 +100,13 @@ func (s *seats) leave(own *seat, served bool) {
 	}
 }
 
-func (s *seats) makeRoom() bool {
-	if len(s.byToken) < maxSeats {
+func (s *tenants) makeRoom() bool {
+	if len(s.byToken) < maxTenants {
 		return true
 	}
 	var (
-		oldest *seat
-		at     seatKey
+		oldest *slot
+		at     tokenHash
 	)
 	for key, other := range s.byToken {
 		if other.open == 0 && (oldest == nil || other.left.Before(oldest.left)) {
@@ -114,44 +114,44 @@ func (s *seats) makeRoom() bool {
 		}
 	}
 	if oldest != nil {
-		s.vacate(at)
+		s.evict(at)
 	}
 	return oldest != nil
 }
 
-func (s *seats) vacate(key seatKey) {
-	s.busy.Go(s.byToken[key].desk.Close)
+func (s *tenants) evict(key tokenHash) {
+	s.busy.Go(s.byToken[key].tenant.Close)
 	delete(s.byToken, key)
 }
 
-func (s *seats) vacateIdle(idle time.Duration) {
+func (s *tenants) evictIdle(idle time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for key, other := range s.byToken {
 		if other.open == 0 && time.Since(other.left) >= idle {
-			s.vacate(key)
+			s.evict(key)
 		}
 	}
 }
 
-// tidy closes idle desks until ctx ends.
-func (s *seats) tidy(ctx context.Context) {
+// expire closes idle tenants until ctx ends.
+func (s *tenants) expire(ctx context.Context) {
 	for tick := time.Tick(time.Minute); ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-tick:
-			s.vacateIdle(maxIdle)
+			s.evictIdle(maxIdle)
 		}
 	}
 }
 
-// close waits for every request, and closes every desk.
-func (s *seats) close() {
+// close waits for every request, and closes every tenant.
+func (s *tenants) close() {
 	s.mu.Lock()
 	s.closed = true
 	s.mu.Unlock()
 	s.busy.Wait()
-	s.vacateIdle(0)
+	s.evictIdle(0)
 	s.busy.Wait()
 }

@@ -14,26 +14,26 @@ import (
 // maxConnections bounds what a command can make us hold open, per listener.
 const maxConnections = 256
 
-// A door is the one way out. The first process listens inside and hands the
+// A bridge carries a command's connections out, to its proxy and to the relay. The first process listens inside and hands the
 // listeners to us over a socket pair, so nothing on the host can connect to them.
-type door struct {
+type bridge struct {
 	inner   *os.File
 	stop    context.CancelFunc
 	serving sync.WaitGroup
 }
 
-func openDoor(ctx context.Context, p plan, relay func(context.Context, net.Conn)) (*door, error) {
+func openBridge(ctx context.Context, p plan, relay func(context.Context, net.Conn)) (*bridge, error) {
 	fds, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_SEQPACKET|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return nil, os.NewSyscallError("socketpair", err)
 	}
-	d, outer := &door{inner: os.NewFile(uintptr(fds[0]), "door")}, os.NewFile(uintptr(fds[1]), "door")
+	d, outer := &bridge{inner: os.NewFile(uintptr(fds[0]), "bridge")}, os.NewFile(uintptr(fds[1]), "bridge")
 	defer outer.Close()
 	conn, err := net.FileConn(outer)
 	if err != nil {
 		return nil, errors.Join(err, d.inner.Close())
 	}
-	var handlers []func(context.Context, net.Conn) // in the order of handOut
+	var handlers []func(context.Context, net.Conn) // in the order of sendListeners
 	if p.Proxy != "" {
 		handlers = append(handlers, func(ctx context.Context, conn net.Conn) { forward(ctx, conn, p.Proxy) })
 	}
@@ -52,13 +52,13 @@ func openDoor(ctx context.Context, p plan, relay func(context.Context, net.Conn)
 	return d, nil
 }
 
-func (d *door) close() {
+func (d *bridge) close() {
 	d.stop()
 	d.inner.Close()
 	d.serving.Wait()
 }
 
-func (d *door) serve(ctx context.Context, l net.Listener, handle func(context.Context, net.Conn)) {
+func (d *bridge) serve(ctx context.Context, l net.Listener, handle func(context.Context, net.Conn)) {
 	closeWith(ctx, l)
 	for room := make(chan struct{}, maxConnections); ; {
 		room <- struct{}{}
@@ -86,13 +86,13 @@ func forward(ctx context.Context, inside net.Conn, proxy string) {
 		return
 	}
 	closeWith(ctx, outside)
-	pour := func(to, from net.Conn) {
+	copyAndClose := func(to, from net.Conn) {
 		_, _ = io.Copy(to, from) // the peers see how it ended
 		_ = to.(*net.TCPConn).CloseWrite()
 	}
 	var up sync.WaitGroup
-	up.Go(func() { pour(outside, inside) })
-	pour(inside, outside)
+	up.Go(func() { copyAndClose(outside, inside) })
+	copyAndClose(inside, outside)
 	up.Wait()
 }
 
@@ -115,8 +115,8 @@ func receiveListener(conn *net.UnixConn) (net.Listener, error) {
 	return net.FileListener(f)
 }
 
-// handOut runs inside.
-func handOut(p plan) error {
+// sendListeners runs inside. It listens, and passes each listener to the bridge.
+func sendListeners(p plan) error {
 	send := func(l interface{ File() (*os.File, error) }, err error) error {
 		if err != nil {
 			return err
@@ -126,7 +126,7 @@ func handOut(p plan) error {
 			return err
 		}
 		defer f.Close()
-		return unix.Sendmsg(doorFD, []byte{0}, unix.UnixRights(int(f.Fd())), nil, 0)
+		return unix.Sendmsg(bridgeFD, []byte{0}, unix.UnixRights(int(f.Fd())), nil, 0)
 	}
 	if p.Proxy != "" {
 		addr, err := net.ResolveTCPAddr("tcp", p.Proxy)

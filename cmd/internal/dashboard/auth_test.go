@@ -37,7 +37,7 @@ func TestLinkWorksOnce(t *testing.T) {
 		name, link string
 		want       int
 	}{
-		{"without a token", r.door.origin() + "/#enter=", http.StatusUnauthorized},
+		{"without a token", r.auth.origin() + "/#enter=", http.StatusUnauthorized},
 		{"replaced", replaced, http.StatusUnauthorized},
 		{"cut", link[:len(link)-1], http.StatusUnauthorized},
 		{"first use", link, http.StatusOK},
@@ -54,7 +54,7 @@ func TestLinkWorksOnce(t *testing.T) {
 
 func TestLinksAndVisitsExpire(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		d := newDoor(netip.MustParseAddrPort("127.0.0.1:7400"))
+		d := newAuthenticator(netip.MustParseAddrPort("127.0.0.1:7400"))
 		if _, ok := d.redeem(""); ok {
 			t.Error("the empty token got in before there was a link")
 		}
@@ -66,7 +66,7 @@ func TestLinksAndVisitsExpire(t *testing.T) {
 		pass := passOf(t, enter(http.HandlerFunc(d.enter), d.link()))
 		inside := d.admitted(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
 		for _, want := range []int{http.StatusOK, http.StatusUnauthorized} {
-			time.Sleep(visitLife - time.Second)
+			time.Sleep(loginLife - time.Second)
 			if got := send(inside, http.MethodGet, d.origin(), pass, nil).Code; got != want {
 				t.Errorf("got %d, want %d", got, want)
 			}
@@ -108,22 +108,22 @@ func TestContentTakesTheCookieAndTheKeyOfOneVisit(t *testing.T) {
 		"another visit's key":   {"Cookie": {cookie}, keyHeader: other[keyHeader]},
 		"a link as the key":     {"Cookie": {cookie}, keyHeader: {token}},
 	} {
-		header.Set("Origin", r.door.origin())
+		header.Set("Origin", r.auth.origin())
 		for _, path := range addresses(t) {
 			for _, method := range []string{http.MethodGet, http.MethodPost} {
-				if got := send(r.handler, method, r.door.origin()+path, header, nil).Code; got != http.StatusUnauthorized {
+				if got := send(r.handler, method, r.auth.origin()+path, header, nil).Code; got != http.StatusUnauthorized {
 					t.Errorf("%s %s with %s: %d", method, path, name, got)
 				}
 			}
 		}
 	}
-	r.pass.Set("Cookie", r.door.cookieName+"=planted; "+cookie)
+	r.pass.Set("Cookie", r.auth.cookieName+"=planted; "+cookie)
 	r.get("/ui/activity")
 }
 
 func TestOtherHostsAreTurnedAway(t *testing.T) {
 	r := newRig(t, "")
-	_, port, _ := strings.Cut(r.door.host, ":")
+	_, port, _ := strings.Cut(r.auth.host, ":")
 	for _, host := range []string{"rebound.example:" + port, "localhost:" + port, "127.0.0.1", "127.0.0.1.example:" + port} {
 		for _, path := range []string{"/", "/static/app.js", "/ui/activity"} {
 			if got := send(r.handler, http.MethodGet, "http://"+host+path, r.pass, nil).Code; got != http.StatusMisdirectedRequest {
@@ -135,7 +135,7 @@ func TestOtherHostsAreTurnedAway(t *testing.T) {
 
 func TestOtherOriginsAreTurnedAway(t *testing.T) {
 	r := newRig(t, "")
-	for _, origin := range []string{"", "null", "http://other.example", "http://127.0.0.1:1", "https://" + r.door.host, r.door.origin() + "0"} {
+	for _, origin := range []string{"", "null", "http://other.example", "http://127.0.0.1:1", "https://" + r.auth.host, r.auth.origin() + "0"} {
 		header := r.pass.Clone()
 		header.Set("Origin", origin)
 		for _, path := range append(addresses(t), "/enter") {
@@ -143,7 +143,7 @@ func TestOtherOriginsAreTurnedAway(t *testing.T) {
 				if origin == "" && method == http.MethodGet { // as a page's own reads are sent
 					continue
 				}
-				reply := send(r.handler, method, r.door.origin()+path, header, nil)
+				reply := send(r.handler, method, r.auth.origin()+path, header, nil)
 				if reply.Code != http.StatusForbidden || reply.Header().Get("Access-Control-Allow-Origin") != "" {
 					t.Errorf("%s %s from %q: %d %v", method, path, origin, reply.Code, reply.Header())
 				}
@@ -155,7 +155,7 @@ func TestOtherOriginsAreTurnedAway(t *testing.T) {
 func TestGetChangesNothing(t *testing.T) {
 	r := newRig(t, ownService)
 	for _, path := range []string{"/ui/services/remove?name=own", "/ui/services/add", "/ui/services/rotate", "/ui/approvals/answer", "/enter"} {
-		if got := send(r.handler, http.MethodGet, r.door.origin()+path, r.pass, nil).Code; got != http.StatusMethodNotAllowed {
+		if got := send(r.handler, http.MethodGet, r.auth.origin()+path, r.pass, nil).Code; got != http.StatusMethodNotAllowed {
 			t.Errorf("%s: %d", path, got)
 		}
 	}
@@ -165,14 +165,14 @@ func TestEveryResponseHasTheStrictPolicy(t *testing.T) {
 	r := newRig(t, "")
 	for _, address := range []string{"/", "/static/app.js", "/static/icon.svg", "/static/none.js", "/ui/scan", "/missing", "0/"} {
 		for _, header := range []http.Header{{}, r.pass} {
-			got := send(r.handler, http.MethodGet, r.door.origin()+address, header, nil).Header()
+			got := send(r.handler, http.MethodGet, r.auth.origin()+address, header, nil).Header()
 			csp := got.Get("Content-Security-Policy")
 			contains(t, csp, "default-src 'none'", "script-src 'self';", "frame-ancestors 'none'", "form-action 'none'", "base-uri 'none'")
 			lacks(t, csp, "unsafe", "*", "data:", "http")
 			contains(t, got.Get("X-Content-Type-Options"), "nosniff")
 		}
 	}
-	contains(t, send(r.handler, http.MethodGet, r.door.origin()+"/ui/services", r.pass, nil).Header().Get("Cache-Control"), "no-store")
+	contains(t, send(r.handler, http.MethodGet, r.auth.origin()+"/ui/services", r.pass, nil).Header().Get("Cache-Control"), "no-store")
 }
 
 func TestShellsHoldNoContentAndNoOutsideAsset(t *testing.T) {
