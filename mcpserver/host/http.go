@@ -64,7 +64,7 @@ func (a *App) ServeHTTP(ctx context.Context, opts HTTPOptions) error {
 	if cfg.Tokens, err = a.Tokens(f); err != nil {
 		return err
 	}
-	cfg.Open = func(c token.Client) team.Desk {
+	cfg.Open = func(c token.Client) team.Tenant {
 		return &desk{watcher: w, client: c, state: cfg.Tokens.StateOf(c), sanitizer: &discreet{all: a.Sanitizer}}
 	}
 	var polling sync.WaitGroup

@@ -26,7 +26,7 @@ func (a *App) addSandbox(cfg *runner.Config, f *config.File) error {
 	box, err := sandbox.New(sandbox.Config{
 		Workspace: cfg.Workspace, Private: cfg.Private, Neighbours: a.workspaces, Hide: guard.Hides,
 		Read: f.Sandbox.Read, Write: f.Sandbox.Write, Relay: a.relay,
-		State: filepath.Join(a.Home, "sandbox"), Unheard: func(err error) { a.Warn(err.Error()) },
+		State: filepath.Join(a.Home, "sandbox"), Warn: func(err error) { a.Warn(err.Error()) },
 	})
 	if err != nil {
 		return fmt.Errorf("[sandbox] %w", err)

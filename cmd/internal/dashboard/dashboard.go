@@ -2,7 +2,7 @@
 // answers the gate and sets up services.
 //
 // Every address that a browser opens gives the same empty shell. Its script fetches the
-// content from /ui/, which takes a cookie and a key: see door.go. Whatever a template
+// content from /ui/, which takes a cookie and a key: see auth.go. Whatever a template
 // prints is masked and escaped: see render.go.
 package dashboard
 
@@ -40,7 +40,7 @@ type Server struct {
 	app       *app.App
 	options   Options
 	listener  net.Listener
-	door      *door
+	auth      *authenticator
 	templates *template.Template
 
 	setups  setups
@@ -68,7 +68,7 @@ func Listen(a *app.App, o Options) (_ *Server, err error) {
 	if s.listener, err = net.Listen("tcp", address.String()); err != nil {
 		return nil, err
 	}
-	s.door = newDoor(s.listener.Addr().(*net.TCPAddr).AddrPort())
+	s.auth = newAuthenticator(s.listener.Addr().(*net.TCPAddr).AddrPort())
 	return s, nil
 }
 
@@ -85,7 +85,7 @@ func loopback(listen string) (netip.AddrPort, error) {
 }
 
 // Link returns a link that lets one browser in, and voids the one before it.
-func (s *Server) Link() string { return s.door.link() }
+func (s *Server) Link() string { return s.auth.link() }
 
 // Serve answers requests until ctx ends.
 func (s *Server) Serve(ctx context.Context) error {
@@ -140,8 +140,8 @@ func (s *Server) routes() http.Handler {
 	ui.Handle("POST /ui/scan", s.action(s.scan))
 
 	mux := http.NewServeMux()
-	mux.Handle("/ui/", s.door.admitted(ui))
-	mux.HandleFunc("POST /enter", s.door.enter)
+	mux.Handle("/ui/", s.auth.admitted(ui))
+	mux.HandleFunc("POST /enter", s.auth.enter)
 	mux.Handle("GET /static/{file}", http.FileServerFS(files))
 	for _, t := range tabs {
 		pattern := t.Path
@@ -150,5 +150,5 @@ func (s *Server) routes() http.Handler {
 		}
 		mux.HandleFunc("GET "+pattern, func(w http.ResponseWriter, _ *http.Request) { s.shell(w, t) })
 	}
-	return s.door.guard(mux)
+	return s.auth.guard(mux)
 }
