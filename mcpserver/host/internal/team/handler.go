@@ -10,11 +10,13 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/tongs/tongs/internal/loopback"
 	"github.com/tongs/tongs/mcpserver/host/token"
 	"github.com/tongs/tongs/resolver"
+	"golang.org/x/time/rate"
 )
 
 // recheck is how often the token of an open request is looked up again.
@@ -129,4 +131,22 @@ func bearer(req *http.Request) resolver.Secret {
 		return resolver.Secret{}
 	}
 	return resolver.NewSecret(words[1])
+}
+
+// health tells a balancer whether this replica can check tokens, without which it
+// serves nobody. Anyone may ask, so few requests reach the store.
+type health struct {
+	tokens token.Registry
+	probes rate.Sometimes
+	good   atomic.Bool
+}
+
+func (h *health) ServeHTTP(w http.ResponseWriter, req *http.Request) {
+	// Not under the request's context, or whoever hung up could make the replica look ill.
+	h.probes.Do(func() { h.good.Store(h.tokens.Check(context.WithoutCancel(req.Context())) == nil) })
+	if !h.good.Load() {
+		refuse(w, errUnavailable)
+		return
+	}
+	fmt.Fprintln(w, "ok")
 }
