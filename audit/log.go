@@ -12,6 +12,12 @@ import (
 	"unicode/utf8"
 )
 
+// Each line of the log holds a sequence number, the hash of the line before and its own hash, so a
+// line that is changed, removed or moved breaks the chain. To append, a writer takes the folder's
+// lock, cuts off any torn line that a crash has left, reads the last record, and writes one line.
+// A full file is renamed to the next number, and the chain goes on in a new one. A reader holds
+// the lock only to open the files and note their sizes, as no writer changes those bytes.
+
 // Options say how much of a [Log] is kept. The zero value keeps ten files of 100 MB.
 type Options struct {
 	// MaxFileSize is the size in bytes at which a file is rotated. Zero means 100 MB.

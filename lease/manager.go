@@ -13,6 +13,12 @@ import (
 	"github.com/tongs/tongs/resolver"
 )
 
+// The manager has one entry for each credential. The first Acquire starts a goroutine that fetches
+// it, and later ones join that entry and count as its users. An entry is dropped, and so no longer
+// handed out, when it is stale, rejected or cannot be renewed; those who hold it keep it. A leased
+// entry also has a term (term.go): a goroutine that renews the lease while it has users, and then
+// revokes it, with retries.
+
 // Options configure a [Manager]. The zero value gives the defaults.
 type Options struct {
 	// CacheTTL is how long a static secret is reused: 60 s if zero, and not at

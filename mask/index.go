@@ -6,6 +6,12 @@ import (
 	"slices"
 )
 
+// Learning a value spells it in each encoding (spell.go), cuts each spelling into pieces (cut.go),
+// and files each piece here under a key: its first few letters and digits. A search (find.go) reads
+// a text's letters and digits (view.go) and asks a Bloom filter about every few of them, which rules
+// out nearly all of an ordinary text. Only where the filter agrees is a key looked up in the map,
+// and its pieces compared with the text.
+
 const (
 	// keyLen is how many letters and digits of a piece it is filed under.
 	keyLen = 8

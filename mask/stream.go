@@ -9,9 +9,14 @@ import (
 	"github.com/tongs/tongs/mask/detect"
 )
 
-// A stream is scanned in blocks at fixed offsets, each with a fixed amount of text
+// A stream buffers its input, scans it for marks, which are the ranges to hide, and writes the
+// text with a marker in the place of each. It holds back the end of the buffer, where a secret
+// may have begun whose rest has not come yet.
+//
+// It is scanned in blocks at fixed offsets, each with a fixed amount of text
 // around it. So neither the output nor what is held back depends on how writes
 // are split, or on how much of a secret the text agrees with.
+
 const (
 	blockSize = 4 << 10
 	lookahead = detect.MaxMatch

@@ -20,6 +20,13 @@ import (
 	"github.com/tongs/tongs/resolver/plugin/internal/wire"
 )
 
+// A call asks for the running process, and the first one starts an attempt (supervise.go) that all
+// callers share. The attempt resolves the secrets in the plugin's settings (expand.go), launches the
+// program and configures it (process.go), and then waits for it to end. After a failure, the next
+// call starts another attempt, with a back-off. A plugin may quote a secret anywhere, so its errors
+// and its output pass an errorFilter, and its output waits in a logBuffer until the values that it
+// may hold are known.
+
 // A Client is a resolver that a plugin serves. It starts the plugin on first use,
 // and again after a crash. Where the plugin lacks an optional method, the error
 // wraps [errors.ErrUnsupported]; where it cannot be run or reached,

@@ -19,6 +19,12 @@ import (
 	"github.com/tongs/tongs/runner"
 )
 
+// A client sends the run's password with a CONNECT, or with a whole http:// URL. If the host is a
+// service's, which is called a site here, the proxy ends TLS itself with a certificate from the run's
+// authority. It queues the opened connection to the same HTTP server, and forwards each request on it
+// through the runner's transport, which adds the credential and masks the reply. Any other host is
+// outside: if it may be reached, its bytes are passed on unread.
+
 const (
 	user = "tongs"
 	// handshakeTimeout bounds a handshake, and the wait for a request's header.

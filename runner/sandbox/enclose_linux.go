@@ -21,6 +21,14 @@ import (
 	"github.com/tongs/tongs/runner/internal/proc"
 )
 
+// A run has four steps. A survey walks the workspace for what must be hidden, and for what programs
+// outside obey, by the policy of package workspace. A view turns that, the system and the toolchains
+// into bubblewrap's mounts, with a guard mount over each such file. Bubblewrap then starts this
+// program again as the first process, which checks the guards, passes its listeners out over the
+// bridge and runs the command. No mount can keep a command from making a new obeyed file, so at the
+// end a sweep surveys again and sets aside what is new. Meanwhile the first survey lies on disk as a
+// baseline, so that the next run can do the sweep if this process is killed.
+
 // The descriptors that reach the first process. Its standard error is the report.
 const (
 	planFD = 3 + iota
