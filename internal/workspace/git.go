@@ -3,7 +3,6 @@ package workspace
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -115,7 +114,7 @@ func isGitDir(dir string) bool {
 
 // pointer returns the path that a file of git's holds after prefix, or else fallback.
 func pointer(file, prefix, fallback string) string {
-	f, err := openRegular(file)
+	f, err := openRegular(os.OpenFile, file)
 	if err != nil {
 		return fallback
 	}
@@ -132,7 +131,7 @@ func askGit(ctx context.Context, git, file string) (string, error) {
 	cmd.Env = append(os.Environ(), "GIT_DIR="+os.DevNull) // so that it finds no repository by itself
 	cmd.Dir = filepath.Dir(git)
 	if file != "" {
-		f, err := openRegular(file)
+		f, err := openRegular(os.OpenFile, file)
 		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 			return "", nil
 		} else if err != nil {
@@ -148,18 +147,6 @@ func askGit(ctx context.Context, git, file string) (string, error) {
 		return "", nil
 	}
 	return string(out), err
-}
-
-func openRegular(name string) (*os.File, error) {
-	f, err := os.OpenFile(name, readNow, 0)
-	if err != nil {
-		return nil, err
-	}
-	if info, err := f.Stat(); err != nil || !info.Mode().IsRegular() {
-		f.Close()
-		return nil, fmt.Errorf("%q is not a regular file", name)
-	}
-	return f, nil
 }
 
 // namedByGit returns those of the [GitPaths] that lead into the workspace, relative to it. It

@@ -137,24 +137,6 @@ func mustNameFile(name string) error {
 	return nil
 }
 
-// mustBeWritable refuses a write that would decide what runs later.
-func (w Workspace) mustBeWritable(root *os.Root, name, rel string) error {
-	if err := mustNameFile(name); err != nil {
-		return err
-	}
-	if w.obeys(name, rel) {
-		return fmt.Errorf("%q is %w", name, ErrObeyed)
-	}
-	info, err := root.Stat(rel)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return nil
-	case err == nil && info.Mode().IsRegular() && isExecutable(info):
-		return fmt.Errorf("%q is %w", name, ErrProgram)
-	}
-	return mustBeRegular(root, rel)
-}
-
 func isExecutable(info fs.FileInfo) bool {
 	if runtime.GOOS == "windows" {
 		return slices.Contains([]string{".exe", ".com", ".bat", ".cmd", ".ps1", ".dll"}, path.Ext(fold(info.Name())))

@@ -37,6 +37,33 @@ func (w Workspace) Locate(name string) (Target, error) {
 	return Target{Name: name, Path: filepath.ToSlash(rel), Obeyed: w.obeys(name, rel)}, nil
 }
 
+// CanWrite tells whether [Workspace.Write] would accept name.
+func (w Workspace) CanWrite(name string) error {
+	_, err := w.locateHarmless(name)
+	return err
+}
+
+// locateHarmless refuses a write that would decide what runs later.
+func (w Workspace) locateHarmless(name string) (Target, error) {
+	t, err := w.Locate(name)
+	if t.Obeyed {
+		return t, fmt.Errorf("%q is %w", name, ErrObeyed)
+	}
+	if info, statErr := os.Stat(w.Join(t.Path)); err == nil && statErr == nil && isExecutable(info) {
+		return t, fmt.Errorf("%q is %w", name, ErrProgram)
+	}
+	return t, err
+}
+
+// Write creates or replaces a file, unless fill fails. It refuses programs and obeyed files.
+func (w Workspace) Write(name string, fill func(io.Writer) error) error {
+	t, err := w.locateHarmless(name)
+	if err != nil {
+		return err
+	}
+	return w.put(t, fill)
+}
+
 // Replace creates or replaces a file, and keeps its mode. Unlike [Workspace.Write] it
 // takes programs and obeyed files, but only if t is still what its name leads to.
 func (w Workspace) Replace(t Target, data []byte) error {
@@ -47,6 +74,16 @@ func (w Workspace) Replace(t Target, data []byte) error {
 	if now != t {
 		return errMoved(t.Name)
 	}
+	if info, err := os.Stat(w.Join(t.Path)); err == nil && info.Mode()&0o200 == 0 {
+		return fmt.Errorf("%q is read-only", t.Name)
+	}
+	return w.put(t, func(f io.Writer) error {
+		_, err := f.Write(data)
+		return err
+	})
+}
+
+func (w Workspace) put(t Target, fill func(io.Writer) error) error {
 	dir, base, err := w.enterFolderOf(t.Path)
 	if err != nil {
 		return err
@@ -55,25 +92,16 @@ func (w Workspace) Replace(t Target, data []byte) error {
 	old, err := dir.Lstat(base)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return atomicfile.Write(dir, base, 0o666, writing(data))
+		return atomicfile.Write(dir, base, 0o666, fill)
 	case err != nil:
 		return err
 	case !old.Mode().IsRegular():
 		return errMoved(t.Name)
-	case old.Mode()&0o200 == 0:
-		return fmt.Errorf("%q is read-only", t.Name)
 	}
 	return atomicfile.Write(dir, base, old.Mode().Perm(), func(f io.Writer) error {
 		// The umask has had its say, which is for new files.
-		return errors.Join(f.(*os.File).Chmod(old.Mode().Perm()), writing(data)(f))
+		return errors.Join(f.(*os.File).Chmod(old.Mode().Perm()), fill(f))
 	})
-}
-
-func writing(data []byte) func(io.Writer) error {
-	return func(w io.Writer) error {
-		_, err := w.Write(data)
-		return err
-	}
 }
 
 func errMoved(name string) error {

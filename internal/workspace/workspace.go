@@ -6,15 +6,12 @@ package workspace
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
-
-	"github.com/tongs/tongs/internal/atomicfile"
 )
 
 // The reasons for refusing a path.
@@ -221,46 +218,19 @@ func (w Workspace) Open(name string) (*os.File, error) {
 	if err := mustBeRegular(root, rel); err != nil {
 		return nil, err
 	}
-	f, err := root.OpenFile(rel, readNow, 0)
+	return openRegular(root.OpenFile, rel)
+}
+
+func openRegular(open func(string, int, fs.FileMode) (*os.File, error), name string) (*os.File, error) {
+	f, err := open(name, readNow, 0)
 	if err != nil {
 		return nil, err
 	}
 	if info, err := f.Stat(); err != nil || !info.Mode().IsRegular() {
 		f.Close()
-		return nil, fmt.Errorf("%q changed while it was being opened", name)
+		return nil, fmt.Errorf("%q is not a regular file", name)
 	}
 	return f, nil
-}
-
-// CanWrite tells whether [Workspace.Write] would accept name.
-func (w Workspace) CanWrite(name string) error {
-	root, rel, err := w.enter(name)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	return w.mustBeWritable(root, name, rel)
-}
-
-// Write creates or replaces a file, unless fill fails. It refuses executables
-// and the files that [IsObeyed] names.
-func (w Workspace) Write(name string, fill func(io.Writer) error) error {
-	root, rel, err := w.enter(name)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	if err := w.mustBeWritable(root, name, rel); err != nil {
-		return err
-	}
-	if err := root.MkdirAll(filepath.Dir(rel), 0o777); err != nil {
-		return err
-	}
-	perm := fs.FileMode(0o666)
-	if old, err := root.Stat(rel); err == nil {
-		perm = old.Mode().Perm()
-	}
-	return atomicfile.Write(root, rel, perm, fill)
 }
 
 // enter opens the workspace as a root, which a link made after Resolve cannot leave.

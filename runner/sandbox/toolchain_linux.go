@@ -104,7 +104,7 @@ func (v *view) showPrograms(dir string, cfg Config) {
 	}
 	s := pathScan{exempt: slices.Clone(v.writable)}
 	for _, name := range cfg.Read {
-		s.exempt = append(s.exempt, resolve(v.expand(name)))
+		s.exempt = append(s.exempt, workspace.Follow(v.expand(name)))
 	}
 	folders := s.scanDir(dir, cfg.Hide)
 	top := len(s.toHide)
@@ -131,7 +131,7 @@ func (s *pathScan) scanDir(dir string, hide func(string) bool) (folders []string
 	for _, e := range entries {
 		switch path := filepath.Join(dir, e.Name()); {
 		case e.IsDir():
-			if !within(resolve(path), s.exempt...) {
+			if !within(workspace.Follow(path), s.exempt...) {
 				folders = append(folders, path)
 			}
 		case e.Type()&(fs.ModeSocket|fs.ModeNamedPipe) != 0:
@@ -164,7 +164,7 @@ func (v *view) showProgram(path string) {
 	if v.isUntrusted(path) {
 		return
 	}
-	target := resolve(path)
+	target := workspace.Follow(path)
 	if root, _, ok := strings.Cut(target, "/node_modules/"); ok {
 		v.show(root + "/node_modules")
 	}
@@ -178,7 +178,7 @@ func (v *view) showInstallation(bin string) bool {
 	root := filepath.Dir(bin)
 	has := func(name string) bool { _, err := os.Stat(filepath.Join(root, name)); return err == nil }
 	switch {
-	case !slices.Contains([]string{"bin", "sbin"}, filepath.Base(bin)), v.holdsHome(resolve(root)):
+	case !slices.Contains([]string{"bin", "sbin"}, filepath.Base(bin)), v.holdsHome(workspace.Follow(root)):
 		return false
 	case has("pkg/tool"), has("lib/jvm.cfg"): // Go, Java
 		v.show(root)

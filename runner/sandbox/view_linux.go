@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/tongs/tongs/internal/workspace"
 )
 
 // A view is the file system that one run sees. It starts empty.
@@ -33,9 +35,9 @@ func newView(cfg Config) (v *view, err error) {
 	if !filepath.IsAbs(v.home) || v.home == "/" {
 		v.home = "/home/sandbox"
 	}
-	v.homes = []string{resolve(v.home)}
+	v.homes = []string{workspace.Follow(v.home)}
 	if account, err := user.Current(); err == nil && account.HomeDir != "" {
-		v.homes = append(v.homes, resolve(account.HomeDir))
+		v.homes = append(v.homes, workspace.Follow(account.HomeDir))
 	}
 	if v.self, err = os.Executable(); err != nil {
 		return nil, err
@@ -43,12 +45,12 @@ func newView(cfg Config) (v *view, err error) {
 	if v.workspace, err = filepath.Abs(cfg.Workspace); err != nil {
 		return nil, err
 	}
-	v.workspace = resolve(v.workspace)
+	v.workspace = workspace.Follow(v.workspace)
 	for _, name := range cfg.Private {
 		if name, err = filepath.Abs(name); err != nil {
 			return nil, err
 		}
-		v.private = append(v.private, name, resolve(name))
+		v.private = append(v.private, name, workspace.Follow(name))
 	}
 	if cfg.Neighbours != "" {
 		folder, err := filepath.Abs(cfg.Neighbours)
@@ -59,7 +61,7 @@ func newView(cfg Config) (v *view, err error) {
 	}
 	v.writable = []string{v.workspace}
 	for _, name := range cfg.Write {
-		v.writable = append(v.writable, resolve(v.expand(name)))
+		v.writable = append(v.writable, workspace.Follow(v.expand(name)))
 	}
 	switch {
 	case v.holdsHome(v.workspace):
@@ -70,17 +72,6 @@ func newView(cfg Config) (v *view, err error) {
 		return nil, fmt.Errorf("the workspace %s belongs to the system; start in a project's folder", v.workspace)
 	}
 	return v, nil
-}
-
-// resolve follows the links in as much of an absolute path as exists.
-func resolve(path string) string {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		return target
-	}
-	if dir := filepath.Dir(path); dir != path {
-		return filepath.Join(resolve(dir), filepath.Base(path))
-	}
-	return path
 }
 
 // within reports whether a clean path is one of dirs, or under one.
@@ -105,7 +96,7 @@ func (v *view) expand(name string) string {
 // isUntrusted reports whether a sandboxed command may have decided where path leads.
 func (v *view) isUntrusted(path string) bool {
 	for ; path != "/"; path = filepath.Dir(path) {
-		if within(resolve(path), v.writable...) {
+		if within(workspace.Follow(path), v.writable...) {
 			return true
 		}
 	}
@@ -185,7 +176,7 @@ func (v *view) arguments(p plan, files []string) []string {
 func (v *view) covers() (args []string) {
 	isDir := map[string]bool{}
 	for _, secret := range slices.Concat(v.private, v.covered) {
-		secret = resolve(secret)
+		secret = workspace.Follow(secret)
 		info, err := os.Stat(secret)
 		for _, m := range v.mounts {
 			if err == nil && m.option != "--symlink" && within(secret, m.source) {
