@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/tongs/tongs/cmd/internal/dbsetup"
 	"github.com/tongs/tongs/internal/screen"
+	"github.com/tongs/tongs/internal/textfile"
 	"github.com/tongs/tongs/resolver"
 	"github.com/tongs/tongs/resolver/openbao"
 )
@@ -80,10 +82,11 @@ from a hidden prompt or standard input, and goes only to the vault.`,
 	return cmd
 }
 
-func setUp(ctx context.Context, o dbsetup.Options, caFile string) (err error) {
+func setUp(ctx context.Context, o dbsetup.Options, caFile string) error {
 	if caFile != "" {
-		if o.CA, err = dbsetup.ReadFile(caFile); err != nil {
-			return fmt.Errorf("--ca-file: %w", err)
+		pem, err := textfile.ReadSmall(caFile)
+		if o.CA = string(pem); o.CA == "" {
+			return fmt.Errorf("--ca-file: %w", cmp.Or(err, errors.New("the file is empty")))
 		}
 	}
 	plan, err := dbsetup.New(o)

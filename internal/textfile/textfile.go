@@ -4,7 +4,9 @@ package textfile
 
 import (
 	"bytes"
+	"errors"
 	"io"
+	"os"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -14,6 +16,19 @@ import (
 // Anything else passes unchanged.
 func NewReader(r io.Reader) io.Reader {
 	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+}
+
+// ReadSmall reads a regular file of at most 1 MiB. Its error leaves out the name, which may
+// be a secret in the wrong place.
+func ReadSmall(name string) ([]byte, error) {
+	if info, err := os.Stat(name); err == nil && (!info.Mode().IsRegular() || info.Size() > 1<<20) { // opening a pipe could wait for ever
+		return nil, errors.New("not a regular file of at most 1 MiB")
+	}
+	saved, err := os.ReadFile(name)
+	if err != nil {
+		return nil, errors.Unwrap(err)
+	}
+	return io.ReadAll(NewReader(bytes.NewReader(saved)))
 }
 
 // EncodeLike is the reverse of [NewReader]: it gives text the byte order mark and the

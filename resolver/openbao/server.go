@@ -10,7 +10,6 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"os"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -28,7 +27,6 @@ const (
 	requestTimeout = 15 * time.Second
 	// maxAnswer leaves room for a secret of the largest size in which every byte is escaped.
 	maxAnswer = 8 * resolver.MaxSecretSize
-	maxFile   = 1 << 20
 )
 
 var errRedirect = errors.New("redirect refused")
@@ -214,27 +212,12 @@ func status(err error) int {
 	return 0
 }
 
-// readText reads a small file. Its error leaves out the name, which may be a
-// secret that was given to the wrong setting.
-func readText(name string) (text []byte, err error) {
-	defer func() {
-		if named, ok := errors.AsType[*os.PathError](err); ok {
-			err = named.Err
-		}
-		if err != nil && !filepath.IsAbs(name) {
-			err = fmt.Errorf("%w; a plugin needs an absolute path", err)
-		}
-	}()
-	// Opening a pipe could wait for ever.
-	if info, err := os.Stat(name); err == nil && (!info.Mode().IsRegular() || info.Size() > maxFile) {
-		return nil, fmt.Errorf("not a regular file of at most %d MiB", maxFile>>20)
+func readText(name string) ([]byte, error) {
+	text, err := textfile.ReadSmall(name)
+	if err != nil && !filepath.IsAbs(name) {
+		err = fmt.Errorf("%w; a plugin needs an absolute path", err)
 	}
-	f, err := os.Open(name)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	return io.ReadAll(textfile.NewReader(f))
+	return text, err
 }
 
 func unavailable(format string, args ...any) error {

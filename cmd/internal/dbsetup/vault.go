@@ -4,16 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
-	"os"
 	"strings"
 	"time"
 
 	"github.com/openbao/openbao/api/v2"
 
 	"github.com/tongs/tongs/internal/screen"
-	"github.com/tongs/tongs/internal/textfile"
 	"github.com/tongs/tongs/mask"
 	"github.com/tongs/tongs/resolver/openbao"
 )
@@ -87,20 +84,4 @@ func (v *Vault) explain(verb, path string, err error) error {
 	}
 	r.text = fmt.Sprintf("cannot %s %s: %s", verb, path, screen.Line(strings.Join(strings.Fields(said), " ")))
 	return r
-}
-
-// ReadFile reads a small text file. Its error leaves out the name, which may be
-// a secret in the wrong place.
-func ReadFile(name string) (string, error) {
-	const limit = 1 << 20
-	if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() || info.Size() == 0 || info.Size() > limit {
-		return "", errors.New("the file is missing, empty, larger than 1 MiB or not a regular file")
-	}
-	f, err := os.Open(name)
-	if err != nil {
-		return "", errors.Unwrap(err)
-	}
-	defer f.Close()
-	text, err := io.ReadAll(textfile.NewReader(f))
-	return string(text), err
 }
