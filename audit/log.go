@@ -9,7 +9,14 @@ import (
 	"slices"
 	"sync"
 	"time"
+	"unicode/utf8"
 )
+
+// Each line of the log holds a sequence number, the hash of the line before and its own hash, so a
+// line that is changed, removed or moved breaks the chain. To append, a writer takes the folder's
+// lock, cuts off any torn line that a crash has left, reads the last record, and writes one line.
+// A full file is renamed to the next number, and the chain goes on in a new one. A reader holds
+// the lock only to open the files and note their sizes, as no writer changes those bytes.
 
 // Options say how much of a [Log] is kept. The zero value keeps ten files of 100 MB.
 type Options struct {
@@ -98,9 +105,6 @@ func (l *Log) Close() error {
 }
 
 func (l *Log) locked(do func() error) error {
-	if err := os.MkdirAll(string(l.dir), 0o700); err != nil {
-		return err
-	}
 	unlock, err := l.dir.lockToWrite()
 	if err != nil {
 		return err
@@ -199,4 +203,29 @@ func (d folder) lastRotatedRecord() (record, error) {
 		}
 	}
 	return record{}, nil
+}
+
+// maxText bounds each text of an event, as an agent chooses much of it.
+const maxText = 16 << 10
+
+// kept returns e as the sinks of this package keep it: with long texts clipped,
+// and a list of references of its own. No reference is ever left out.
+func (e Event) kept() Event {
+	e.Session, e.Call, e.Tool = clip(e.Session), clip(e.Call), clip(e.Tool)
+	e.Target, e.Detail = clip(e.Target), clip(e.Detail)
+	e.Refs = slices.Clone(e.Refs)
+	return e
+}
+
+// clip shortens s to at most maxText bytes, marker included.
+func clip(s string) string {
+	if len(s) <= maxText {
+		return s
+	}
+	const roomForMarker = 40
+	end := maxText - roomForMarker
+	for back := 1; back < utf8.UTFMax && !utf8.RuneStart(s[end]); back++ {
+		end--
+	}
+	return fmt.Sprintf("%s[%d more bytes]", s[:end], len(s)-end)
 }

@@ -12,10 +12,12 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/tongs/tongs/internal/textfile"
 	"github.com/tongs/tongs/internal/workspace"
 	"github.com/tongs/tongs/mask"
+	"github.com/tongs/tongs/mask/detect"
 )
 
 // Config says what a [Guard] serves. The zero Config serves nothing.
@@ -31,6 +33,9 @@ type Config struct {
 	// Allow lists globs to serve though they would be blocked. Secrets in them are
 	// still hidden.
 	Allow []string
+	// Detector finds the secrets that the sanitizer does not know: [detect.Default] if nil.
+	// Give it the scanner, or its rules, so that nothing is shown that a scan would find.
+	Detector detect.Finder
 	// MaxFileSize is the largest file that is read, in bytes: 64 MiB if zero.
 	MaxFileSize int64
 	// MaxOutput is the most text in a page, in bytes: 64 KiB if zero.
@@ -40,6 +45,7 @@ type Config struct {
 // A Guard is the default [Firewall].
 type Guard struct {
 	sanitizer    mask.Sanitizer
+	detector     detect.Finder
 	workspace    workspace.Workspace
 	dirs         []string // the workspace, as it was named and as it is
 	block, allow globs
@@ -47,10 +53,12 @@ type Guard struct {
 	maxOutput    int
 	// writing keeps one change from undoing another.
 	writing sync.Mutex
+	// ordinary is the set of paths that Hides has found not to be blocked.
+	ordinary   sync.Map
+	remembered atomic.Int32
 }
 
-// New returns a Guard that hides what the sanitizer knows, and whatever else
-// package detect takes for a secret.
+// New returns a Guard that hides what the sanitizer knows, and what the detector finds.
 func New(sanitizer mask.Sanitizer, cfg Config) (*Guard, error) {
 	if sanitizer == nil {
 		return nil, errors.New("a firewall needs a sanitizer")
@@ -60,6 +68,7 @@ func New(sanitizer mask.Sanitizer, cfg Config) (*Guard, error) {
 	}
 	g := &Guard{
 		sanitizer:   sanitizer,
+		detector:    cmp.Or[detect.Finder](cfg.Detector, detect.Default()),
 		maxFileSize: min(cmp.Or(cfg.MaxFileSize, 64<<20), math.MaxInt64-1), // one more byte is read
 		maxOutput:   cmp.Or(cfg.MaxOutput, 64<<10),
 	}
@@ -101,9 +110,37 @@ func (g *Guard) Blocks(path string) bool {
 	return g.judge(g.names(path, target)) != ordinary
 }
 
-// BlocksName is [Guard.Blocks] by the name alone, for whoever walks a tree and knows
-// that the path holds no link and is not private. It looks at no file.
-func (g *Guard) BlocksName(path string) bool { return g.judge(g.names(path, path)) != ordinary }
+// maxRemembered bounds the paths that Hides remembers, as a command can make any number.
+const maxRemembered = 200_000
+
+// Hides reports whether a file must be out of sight of a program that would read it as it
+// is, as in a sandbox. That is a file that Blocks names, unless Read would serve it whole and
+// unchanged, as it does a certificate. The path is absolute.
+func (g *Guard) Hides(path string) bool {
+	if g.isOrdinary(path) {
+		return false
+	}
+	page, err := g.Read(context.Background(), Request{Path: path})
+	return err != nil || page.Redactions > 0 || page.Truncated
+}
+
+// isOrdinary is the opposite of Blocks, made fast for whoever asks about every file at every run.
+func (g *Guard) isOrdinary(path string) bool {
+	if _, known := g.ordinary.Load(path); known {
+		return true
+	}
+	// Blocks looks at every folder above a file, which once for each folder is enough.
+	byName := g.workspace.IsPlainFile(path) && g.isOrdinary(filepath.Dir(path)) && g.judge(g.names(path, path)) == ordinary
+	if !byName && g.Blocks(path) {
+		return false
+	}
+	if g.remembered.Add(1) > maxRemembered {
+		g.remembered.Store(0)
+		g.ordinary.Clear()
+	}
+	g.ordinary.Store(path, nil)
+	return true
+}
 
 // Read implements [Firewall]. The whole file is redacted before it is paged, so
 // that no page can split a secret out of hiding.
@@ -167,7 +204,7 @@ func (g *Guard) show(ctx context.Context, name, target string, text []byte) (red
 	if kind == dotenvFile {
 		names = append(names, ".env") // whatever its own name suggests, as .env.test does
 	}
-	shown, err := redact(ctx, g.sanitizer, names, text)
+	shown, err := g.redact(ctx, names, text)
 	if err != nil {
 		return redacted{}, err
 	}

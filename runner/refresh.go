@@ -5,13 +5,11 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
 
-	"github.com/gofrs/flock"
-
+	"github.com/tongs/tongs/internal/filelock"
 	"github.com/tongs/tongs/ref"
 	"github.com/tongs/tongs/resolver"
 )
@@ -90,12 +88,5 @@ func (c *chain) lock(ctx context.Context, dir string) (unlock func(), err error)
 	if dir == "" {
 		return func() {}, nil
 	}
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, err
-	}
-	lock := flock.New(filepath.Join(dir, fmt.Sprintf("%x.lock", sha256.Sum256([]byte(c.ref.String())))))
-	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
-		return nil, err
-	}
-	return func() { _ = lock.Close() }, nil // it ends with the process at the latest
+	return filelock.Lock(ctx, filepath.Join(dir, fmt.Sprintf("%x.lock", sha256.Sum256([]byte(c.ref.String())))), 0)
 }

@@ -2,10 +2,9 @@ package scanner
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"io"
-	"slices"
+	"strings"
 
 	"github.com/tongs/tongs/mask/detect"
 )
@@ -55,7 +54,8 @@ func (t *Tree) search(ctx context.Context, f file, r io.Reader, emit func([]Find
 
 func (s *search) findings(w *window) (found []Finding) {
 	var allows allowComments
-	for _, m := range s.matches(w.text) {
+	plain := s.opts.Detector.FindInFile(detect.File{Path: s.file.path}, w.text)
+	for _, m := range s.opts.Rules.addTo(plain, s.file.stable, w.text) {
 		if m.Start < w.from || m.Start >= w.to || m.End <= s.covered || m.Rule.Severity < s.opts.MinSeverity {
 			continue
 		}
@@ -83,22 +83,6 @@ func (s *search) findings(w *window) (found []Finding) {
 	return found
 }
 
-// matches returns what all the rules find, by start and then longest first.
-func (s *search) matches(text []byte) []detect.Match {
-	found := s.opts.Detector.FindInFile(detect.File{Path: s.file.path}, text)
-	extra := s.opts.Rules.find(s.file.stable, text)
-	if len(extra) == 0 {
-		return found
-	}
-	// On one text, a vendor's rule says the most and a generic one the least.
-	rank := map[detect.Category]int{customCategory: 1, detect.Generic: 2}
-	found = append(found, extra...)
-	slices.SortStableFunc(found, func(a, b detect.Match) int {
-		return cmp.Or(a.Start-b.Start, b.End-a.End, rank[a.Rule.Category]-rank[b.Rule.Category])
-	})
-	return found
-}
-
 // allowComments remembers the last line, as a long one may hold many secrets.
 type allowComments struct {
 	from, next int
@@ -113,4 +97,38 @@ func (a *allowComments) at(text []byte, offset int) bool {
 		a.allowed = bytes.Contains(text[from:to], []byte("tongs:allow")) || bytes.Contains(text[from:to], []byte("gitleaks:allow"))
 	}
 	return a.allowed
+}
+
+// hidden stands for a value of any length.
+const hidden = "********"
+
+func preview(name, prefix string) string {
+	if name == "" {
+		return prefix + hidden
+	}
+	return strings.ToValidUTF8(name, "?") + "=" + prefix + hidden
+}
+
+// publicName returns a secret's key, unless that may be a secret too.
+func (t *Tree) publicName(name string) string {
+	const longest = 80
+	if name == "" || len(name) > longest || unguessable(name, surprisesOfSecret) || len(t.opts.Detector.Find([]byte(name))) > 0 {
+		return ""
+	}
+	return name
+}
+
+// publicPrefix returns the keyword with which a vendor starts its tokens. The
+// keywords of a looser rule may start a person's password, and are not shown.
+func publicPrefix(rule *detect.Rule, value []byte) string {
+	const leastRest = 12
+	if rule.Anywhere || rule.AnyCase || rule.Category == detect.Generic {
+		return ""
+	}
+	for _, keyword := range rule.Keywords {
+		if len(value) >= len(keyword)+leastRest && bytes.HasPrefix(value, []byte(keyword)) {
+			return keyword
+		}
+	}
+	return ""
 }

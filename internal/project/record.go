@@ -20,12 +20,11 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
-
-	"github.com/gofrs/flock"
 
 	"github.com/tongs/tongs/internal/atomicfile"
 	"github.com/tongs/tongs/internal/dotenv"
+	"github.com/tongs/tongs/internal/filelock"
+	"github.com/tongs/tongs/internal/versioned"
 	"github.com/tongs/tongs/ref"
 )
 
@@ -110,11 +109,9 @@ func (rs Records) Get(name string) (*Record, error) {
 		return nil, err
 	}
 	var r Record
-	switch err := json.Unmarshal(text, &r); {
-	case r.Version > recordVersion:
-		return nil, fmt.Errorf("%s has format %d; upgrade Tongs", rs.path(name), r.Version)
-	case err != nil || r.Version != recordVersion || !strings.EqualFold(r.Name, name) || slices.Contains(slices.Collect(maps.Values(r.Files)), nil):
-		return nil, fmt.Errorf("%s is damaged; delete it, and run `tongs secret import` in the project's folder", rs.path(name))
+	intact := json.Unmarshal(text, &r) == nil && strings.EqualFold(r.Name, name) && !slices.Contains(slices.Collect(maps.Values(r.Files)), nil)
+	if err := versioned.Check(rs.path(name), r.Version, recordVersion, intact, "delete it, and run `tongs secret import` in the project's folder"); err != nil {
+		return nil, err
 	}
 	return &r, nil
 }
@@ -135,14 +132,11 @@ func (rs Records) All() (all []*Record) {
 
 // Update changes the named record, or a new one. Other writers wait.
 func (rs Records) Update(ctx context.Context, name string, change func(*Record) error) (*Record, error) {
-	if err := os.MkdirAll(string(rs), 0o700); err != nil {
+	unlock, err := filelock.Lock(ctx, filepath.Join(string(rs), "lock"), 0)
+	if err != nil {
 		return nil, err
 	}
-	lock := flock.New(filepath.Join(string(rs), "lock"), flock.SetPermissions(0o600))
-	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
-		return nil, err
-	}
-	defer lock.Close() //nolint:errcheck // the lock goes with the process
+	defer unlock()
 	r, err := rs.Get(name)
 	if err != nil {
 		return nil, err

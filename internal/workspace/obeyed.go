@@ -82,11 +82,25 @@ func (w Workspace) obeys(name, rel string) bool {
 	}
 	named, err := w.namedByGit()
 	isNamed := func(path string) bool {
-		return slices.ContainsFunc(named, func(n string) bool { return isWithin(path, n) })
+		return slices.ContainsFunc(named, func(n string) bool { return isWithin(path, n) }) || w.isObeyedByRepository(path)
 	}
 	// If git cannot say where its hooks are, any file may be one.
 	return err != nil || isNamed(rel) || w.isLinkedFromObeyed(rel, isNamed)
 }
+
+// isObeyedByRepository finds the hooks and settings of a repository whose folder is not named .git.
+func (w Workspace) isObeyedByRepository(rel string) bool {
+	for ; rel != "."; rel = filepath.Dir(rel) {
+		if IsObeyedInGitDir(filepath.Base(rel)) && isGitDir(w.Join(filepath.Dir(rel))) {
+			return true
+		}
+	}
+	return false
+}
+
+// HoldsPackages reports whether the named folder is for other people's packages, which
+// bring CI files and test keys that nothing here obeys or must hide.
+func HoldsPackages(name string) bool { return name == "node_modules" || name == "site-packages" }
 
 // isWithin reports whether a relative path is, or lies under, another, in any letter case.
 func isWithin(path, other string) bool {
@@ -99,7 +113,7 @@ func (w Workspace) isLinkedFromObeyed(rel string, isNamed func(string) bool) (fo
 	_ = fs.WalkDir(os.DirFS(w.dir), ".", func(name string, e fs.DirEntry, err error) error {
 		switch {
 		case err != nil: // no program of the user's can list it either
-		case e.IsDir() && (e.Name() == "node_modules" || e.Name() == "site-packages" || strings.HasSuffix(name, ".git/objects")):
+		case e.IsDir() && (HoldsPackages(e.Name()) || strings.HasSuffix(name, ".git/objects")):
 			return fs.SkipDir
 		case e.Type()&fs.ModeSymlink != 0 && (IsObeyed(name) || isNamed(name)):
 			target, err := w.Resolve(name)
@@ -121,24 +135,6 @@ func mustNameFile(name string) error {
 		return fmt.Errorf("%q names a folder; add the file's name", name)
 	}
 	return nil
-}
-
-// mustBeWritable refuses a write that would decide what runs later.
-func (w Workspace) mustBeWritable(root *os.Root, name, rel string) error {
-	if err := mustNameFile(name); err != nil {
-		return err
-	}
-	if w.obeys(name, rel) {
-		return fmt.Errorf("%q is %w", name, ErrObeyed)
-	}
-	info, err := root.Stat(rel)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return nil
-	case err == nil && info.Mode().IsRegular() && isExecutable(info):
-		return fmt.Errorf("%q is %w", name, ErrProgram)
-	}
-	return mustBeRegular(root, rel)
 }
 
 func isExecutable(info fs.FileInfo) bool {

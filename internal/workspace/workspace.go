@@ -1,18 +1,17 @@
 // Package workspace confines the paths that an agent names to one folder, less
-// Tongs' own folders if they lie inside it.
+// Tongs' own folders if they lie inside it. It also says which files other programs
+// obey, for the file tools and the sandbox alike.
 package workspace
 
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
-
-	"github.com/tongs/tongs/internal/atomicfile"
 )
 
 // The reasons for refusing a path.
@@ -23,7 +22,7 @@ var (
 
 const (
 	maxName  = 4096 // bytes
-	maxLinks = 40   // to what does not exist, in one path
+	maxLinks = 40   // in one path, as on Linux
 )
 
 // readNow keeps an open from waiting, should a pipe have taken a file's place.
@@ -115,6 +114,30 @@ func Follow(path string) string {
 	return path
 }
 
+// Trail follows an absolute path as the kernel does, also to what does not exist
+// yet. It returns the links on the way, as a command could change any of them.
+func Trail(path string) (links []string, target string) {
+	var steps []string
+	prepend := func(path string) {
+		volume := filepath.VolumeName(path)
+		if filepath.IsAbs(path) {
+			target = volume + string(filepath.Separator)
+		}
+		steps = append(strings.Split(filepath.ToSlash(path[len(volume):]), "/"), steps...)
+	}
+	for prepend(path); len(steps) > 0; {
+		here := filepath.Join(target, steps[0])
+		next, err := os.Readlink(here)
+		if steps = steps[1:]; err != nil || len(links) == maxLinks {
+			target = here
+			continue
+		}
+		links = append(links, here)
+		prepend(next)
+	}
+	return links, target
+}
+
 // follow resolves the links in path, even those to what does not exist yet:
 // writing through one would make it.
 func follow(path string) (resolved string, ok bool) {
@@ -165,6 +188,16 @@ func (w Workspace) IsPrivate(path string) bool {
 	return false
 }
 
+// IsPlainFile reports whether path is a regular file, and no hard link to a private one.
+// Such a file is private only if its folder is.
+func (w Workspace) IsPlainFile(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && info.Mode().IsRegular() && !slices.ContainsFunc(w.private, func(private string) bool {
+		other, err := os.Stat(private)
+		return err == nil && os.SameFile(info, other)
+	})
+}
+
 // Dir returns the absolute path of the folder that name leads to.
 func (w Workspace) Dir(name string) (string, error) {
 	rel, err := w.Resolve(name)
@@ -185,46 +218,19 @@ func (w Workspace) Open(name string) (*os.File, error) {
 	if err := mustBeRegular(root, rel); err != nil {
 		return nil, err
 	}
-	f, err := root.OpenFile(rel, readNow, 0)
+	return openRegular(root.OpenFile, rel)
+}
+
+func openRegular(open func(string, int, fs.FileMode) (*os.File, error), name string) (*os.File, error) {
+	f, err := open(name, readNow, 0)
 	if err != nil {
 		return nil, err
 	}
 	if info, err := f.Stat(); err != nil || !info.Mode().IsRegular() {
 		f.Close()
-		return nil, fmt.Errorf("%q changed while it was being opened", name)
+		return nil, fmt.Errorf("%q is not a regular file", name)
 	}
 	return f, nil
-}
-
-// CanWrite tells whether [Workspace.Write] would accept name.
-func (w Workspace) CanWrite(name string) error {
-	root, rel, err := w.enter(name)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	return w.mustBeWritable(root, name, rel)
-}
-
-// Write creates or replaces a file, unless fill fails. It refuses executables
-// and the files that [IsObeyed] names.
-func (w Workspace) Write(name string, fill func(io.Writer) error) error {
-	root, rel, err := w.enter(name)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	if err := w.mustBeWritable(root, name, rel); err != nil {
-		return err
-	}
-	if err := root.MkdirAll(filepath.Dir(rel), 0o777); err != nil {
-		return err
-	}
-	perm := fs.FileMode(0o666)
-	if old, err := root.Stat(rel); err == nil {
-		perm = old.Mode().Perm()
-	}
-	return atomicfile.Write(root, rel, perm, fill)
 }
 
 // enter opens the workspace as a root, which a link made after Resolve cannot leave.

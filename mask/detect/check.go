@@ -2,6 +2,9 @@ package detect
 
 import (
 	"bytes"
+	"regexp"
+	"strings"
+	"sync"
 
 	"github.com/tongs/tongs/internal/words"
 )
@@ -25,4 +28,59 @@ func isSample(secret []byte) bool {
 		}
 	}
 	return false
+}
+
+// Patterns are compiled on first use, to keep them out of every program's start.
+func lazy(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
+
+// reference matches the ways in which shells, templates and tools stand in for a value.
+var reference = lazy(strings.Join([]string{
+	`\$\{[A-Za-z_{!#][\w .:/-]*(?:[}(\[|"']|:[-?=+])|\$\([A-Za-z][\w ./-]*[)$"'<|]|\A\$[{(][A-Za-z][\w ./:-]*\z|\$\(<|\{\{.*\}\}|\{% .*%\}|[#%]\{[\w.:@\[\]'"]+\}|%\(\w+\)s|<%[= ].*%>`,
+	`\A(?:\[hidden(?::[^\]]+)?\]\s*)+\z`,
+	`\A(?:\$?\{\{|\$[A-Z_]+(?:\\[nr]|\$[A-Z_]+\z))|\{\w+:\d+\}`,
+	`\A(?:\$(?:env:)?[A-Z_][A-Z0-9_]*|\$[a-z_][a-zA-Z_]*|\$\{?\d\}?|%\w+%|%~?\d|%\+?[svdq]|@[\w.]+@|__\w+__|\{[\w.\[\]']*\}|<[\w .,:/'-]+>|\[[A-Za-z _-]+\])\z`,
+	`\A(?:ENC[\[(]|\$ANSIBLE_VAULT|(?:op|vault|local|env|secretref|sm)://|arn:aws|ref\+\w+://)`,
+}, "|"))
+
+// isPlaceholder reports whether what stands in a secret's place is none.
+func isPlaceholder(value []byte) bool {
+	return isReference(value) || words.IsPlaceholder(string(value))
+}
+
+func isReference(value []byte) bool {
+	return len(bytes.TrimSpace(value)) == 0 || reference().Match(value)
+}
+
+func isLower(c byte) bool  { return c-'a' < 26 }
+func isUpper(c byte) bool  { return c-'A' < 26 }
+func isLetter(c byte) bool { return isLower(c | 0x20) }
+func isAlnum(c byte) bool  { return c-'0' < 10 || isLetter(c) }
+
+func isTokenByte(c byte) bool { return isAlnum(c) || strings.IndexByte("-_.+/=~", c) >= 0 }
+
+// splitsWord reports whether letters or digits stand on both sides of offset i.
+func splitsWord(text []byte, i int) bool {
+	return i > 0 && i < len(text) && isAlnum(text[i-1]) && isAlnum(text[i])
+}
+
+// escapeEnd matches what ends in a letter or digit and yet is no part of a word:
+// \n, \u003d, %3D and colour codes.
+var escapeEnd = regexp.MustCompile(`(?:\\[nrt]|\\(?:u00|x)[[:xdigit:]]{2}|%[[:xdigit:]]{2}|\[[0-9;]*[mK])\z`)
+
+// insideWord reports whether what starts at offset i continues a word.
+func insideWord(text []byte, i int) bool {
+	if !splitsWord(text, i) {
+		return false
+	}
+	for j := i - 2; j >= max(i-24, 0); j-- {
+		switch c := text[j]; {
+		case c == '\\' || c == '%' || c == '[':
+			return !escapeEnd.Match(text[j:i])
+		case !isAlnum(c) && c != ';':
+			return true
+		}
+	}
+	return true
 }

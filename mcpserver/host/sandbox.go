@@ -4,16 +4,12 @@ import (
 	"context"
 	"fmt"
 	"net"
-	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/tongs/tongs/firewall"
 	"github.com/tongs/tongs/firewall/gate"
 	"github.com/tongs/tongs/mcpserver"
 	"github.com/tongs/tongs/mcpserver/host/config"
@@ -24,16 +20,14 @@ import (
 
 // addSandbox hides what the firewall blocks even if [firewall] is off, which only removes a tool.
 func (h *Home) addSandbox(cfg *runner.Config, f *config.File) error {
-	settings := f.FirewallConfig()
-	settings.Workspace, settings.Private = cfg.Workspace, cfg.Private
-	guard, err := firewall.New(h.Sanitizer, settings)
+	guard, err := h.newGuard(f, h.Sanitizer, cfg.Workspace, cfg.Private)
 	if err != nil {
-		return fmt.Errorf("[firewall] %w", err)
+		return err
 	}
 	box, err := sandbox.New(sandbox.Config{
-		Workspace: cfg.Workspace, Private: cfg.Private, Neighbours: h.workspaces, Hide: hider(guard, cfg.Private),
+		Workspace: cfg.Workspace, Private: cfg.Private, Neighbours: h.workspaces, Hide: guard.Hides,
 		Read: f.Sandbox.Read, Write: f.Sandbox.Write, Relay: h.relay,
-		State: filepath.Join(h.Dir, "sandbox"), Unheard: h.report,
+		State: filepath.Join(h.Dir, "sandbox"), Warn: h.report,
 	})
 	if err != nil {
 		return fmt.Errorf("[sandbox] %w", err)
@@ -61,48 +55,6 @@ func secretVariables(f *config.File) ([]string, error) {
 		}
 	}
 	return names, err
-}
-
-// maxOrdinary bounds the names that a hider remembers, as a command can make any number.
-const maxOrdinary = 200_000
-
-// hider spares a file with a suspect name that the firewall would serve as it is,
-// such as a certificate.
-func hider(guard *firewall.Guard, private []string) func(string) bool {
-	var ordinary sync.Map // asked about at every run, and judged by name alone
-	var remembered atomic.Int32
-	var isOrdinary func(path string) bool
-	isOrdinary = func(path string) bool {
-		if _, known := ordinary.Load(path); known {
-			return true
-		}
-		// Blocks looks at every folder above a file, which once for each folder is enough.
-		if isPlainFile(path, private) && isOrdinary(filepath.Dir(path)) && !guard.BlocksName(path) || !guard.Blocks(path) {
-			if remembered.Add(1) > maxOrdinary {
-				remembered.Store(0)
-				ordinary.Clear()
-			}
-			ordinary.Store(path, nil)
-			return true
-		}
-		return false
-	}
-	return func(path string) bool {
-		if isOrdinary(path) {
-			return false
-		}
-		page, err := guard.Read(context.Background(), firewall.Request{Path: path})
-		return err != nil || page.Redactions > 0 || page.Truncated
-	}
-}
-
-// isPlainFile reports whether path is a regular file, and no hard link to a private one.
-func isPlainFile(path string, private []string) bool {
-	info, err := os.Lstat(path)
-	return err == nil && info.Mode().IsRegular() && !slices.ContainsFunc(private, func(other string) bool {
-		otherInfo, err := os.Stat(other)
-		return err == nil && os.SameFile(info, otherInfo)
-	})
 }
 
 // Contain assembles the parts for a person's sandboxed job, which is offered the tools

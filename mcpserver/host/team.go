@@ -61,7 +61,7 @@ func (h *Home) ServeHTTP(ctx context.Context, opts HTTPOptions) error {
 	if cfg.Tokens, err = h.Tokens(f); err != nil {
 		return err
 	}
-	cfg.Open = func(c token.Client) team.Desk {
+	cfg.Open = func(c token.Client) team.Tenant {
 		return &tenant{watcher: whole.watcher, client: c, state: cfg.Tokens.StateOf(c), sanitizer: &tenantSanitizer{all: h.Sanitizer}}
 	}
 	defer whole.watcher.poll()()

@@ -2,7 +2,6 @@ package host
 
 import (
 	"cmp"
-	"fmt"
 	"os"
 	"path"
 	"path/filepath"
@@ -32,11 +31,9 @@ func (h *Home) Firewall(f *config.File, workspace string) (firewall.Firewall, er
 	if !f.Firewall.On() {
 		return nil, nil
 	}
-	settings := f.FirewallConfig()
-	settings.Workspace, settings.Private = workspace, h.Private(f)
-	guard, err := firewall.New(h.Sanitizer, settings)
+	guard, err := h.newGuard(f, h.Sanitizer, workspace, h.Private(f))
 	if err != nil {
-		return nil, fmt.Errorf("[firewall] %w", err)
+		return nil, err
 	}
 	return guard, nil
 }

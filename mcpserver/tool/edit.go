@@ -25,7 +25,7 @@ type editFileArgs struct {
 // prepareChange holds change to the target that the gate judges.
 func (v *version) prepareChange(ctx context.Context, path string, change func(context.Context, firewall.Editor, firewall.Target) (firewall.Change, error)) (runner.Op[firewall.Change], error) {
 	editor := v.Firewall.(firewall.Editor) // or the tool would be off
-	target, err := editor.Aim(path)
+	target, err := editor.Locate(path)
 	op := local(path, flow.Writes, func(ctx context.Context, _ *runner.Call) (firewall.Change, error) { return change(ctx, editor, target) })
 	if err != nil {
 		return op, err

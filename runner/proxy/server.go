@@ -19,12 +19,18 @@ import (
 	"github.com/tongs/tongs/runner"
 )
 
+// A client sends the run's password with a CONNECT, or with a whole http:// URL. If the host is a
+// service's, which is called a site here, the proxy ends TLS itself with a certificate from the run's
+// authority. It queues the opened connection to the same HTTP server, and forwards each request on it
+// through the runner's transport, which adds the credential and masks the reply. Any other host is
+// outside: if it may be reached, its bytes are passed on unread.
+
 const (
 	user = "tongs"
-	// patience bounds a handshake, and the wait for a request's header.
-	patience    = 30 * time.Second
-	maxWarnings = 8
-	maxWarning  = 1 << 10
+	// handshakeTimeout bounds a handshake, and the wait for a request's header.
+	handshakeTimeout = 30 * time.Second
+	maxWarnings      = 8
+	maxWarning       = 1 << 10
 )
 
 // quiet keeps net/http from writing what clients send to this process's log.
@@ -49,7 +55,7 @@ func (s *server) start(ctx context.Context, listener net.Listener) (stop func())
 	ctx, cancel := context.WithCancel(ctx)
 	s.opened = newQueue(listener.Addr())
 	web := &http.Server{
-		Handler: s, ReadHeaderTimeout: patience, ErrorLog: quiet, DisableGeneralOptionsHandler: true,
+		Handler: s, ReadHeaderTimeout: handshakeTimeout, ErrorLog: quiet, DisableGeneralOptionsHandler: true,
 		BaseContext: func(net.Listener) context.Context { return ctx },
 		ConnContext: func(ctx context.Context, conn net.Conn) context.Context {
 			if secure, ok := conn.(*tls.Conn); ok {
@@ -142,7 +148,7 @@ func (s *server) connect(w http.ResponseWriter, req *http.Request) error {
 			return &leaf, err
 		},
 	})
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, handshakeTimeout)
 	defer cancel()
 	if err := secure.HandshakeContext(ctx); err != nil {
 		_ = t.Close()

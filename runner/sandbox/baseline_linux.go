@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"bytes"
+	"context"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/gob"
@@ -13,9 +14,9 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/gofrs/flock"
-
 	"github.com/tongs/tongs/internal/atomicfile"
+	"github.com/tongs/tongs/internal/filelock"
+	"github.com/tongs/tongs/internal/versioned"
 )
 
 const baselineVersion = 1
@@ -47,14 +48,12 @@ func (b baselines) locked(do func() error) error {
 	if b.dir == "" {
 		return nil
 	}
-	if err := os.MkdirAll(b.dir, 0o700); err != nil {
+	unlock, err := filelock.Lock(context.Background(), filepath.Join(b.dir, "lock"), 0)
+	if err != nil {
 		return err
 	}
-	lock := flock.New(filepath.Join(b.dir, "lock"))
-	if err := lock.Lock(); err != nil {
-		return err
-	}
-	return errors.Join(do(), lock.Unlock())
+	defer unlock()
+	return do()
 }
 
 // save keeps s on disk until drop is called.
@@ -77,13 +76,12 @@ func (b baselines) save(s *survey) (drop func(), err error) {
 		if err != nil {
 			return err
 		}
-		lock := flock.New(filepath.Join(b.dir, name))
-		// One that stays only costs the next run a sweep.
-		drop = func() { _, _ = os.Remove(lock.Path()), lock.Unlock() }
-		return lock.Lock()
+		path := filepath.Join(b.dir, name)
+		unlock, err := filelock.Lock(context.Background(), path, 0)
+		drop = func() { _ = os.Remove(path); unlock() } // one that stays only costs the next run a sweep
+		return err
 	})
 	if err != nil {
-		drop()
 		return nil, fmt.Errorf("record the state of the workspace: %w", err)
 	}
 	return drop, nil
@@ -104,9 +102,7 @@ func (b baselines) sweepLeftovers() error {
 }
 
 func (b baselines) sweepLeftover(path string) error {
-	lock := flock.New(path, flock.SetFlag(os.O_RDONLY))
-	defer lock.Close() //nolint:errcheck // nothing was written
-	dead, err := lock.TryLock()
+	dead, err := filelock.Free(path)
 	var old baseline
 	if dead {
 		old, err = readBaseline(path)
@@ -140,13 +136,9 @@ func readBaseline(path string) (b baseline, _ error) {
 	if err != nil {
 		return b, err
 	}
-	var head struct{ Version int } // a later format may give the other fields other types
-	if gob.NewDecoder(bytes.NewReader(data)).Decode(&head) == nil && head.Version > baselineVersion {
-		return b, fmt.Errorf("an earlier command here was never checked, and its record %s has format %d, and needs a newer Tongs", path, head.Version)
-	}
-	if gob.NewDecoder(bytes.NewReader(data)).Decode(&b) != nil || b.Version != baselineVersion {
-		return b, fmt.Errorf("an earlier command here was never checked, and its record is damaged; "+
-			"a person can look through the workspace for new hooks and settings, and then delete %s", path)
-	}
-	return b, nil
+	// A type that differs fails the whole of a gob, so the number is read on its own.
+	var head struct{ Version int }
+	intact := gob.NewDecoder(bytes.NewReader(data)).Decode(&head) == nil && gob.NewDecoder(bytes.NewReader(data)).Decode(&b) == nil
+	return b, versioned.Check("an earlier command here was never checked, and its record "+path, head.Version, baselineVersion, intact,
+		"a person can look through the workspace for new hooks and settings, and then delete it")
 }

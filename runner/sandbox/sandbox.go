@@ -42,14 +42,15 @@ type Config struct {
 	// taken for a stranger's, and its git settings are not read outside the sandbox.
 	Neighbours string
 	// Hide, if set, reports whether the file at an absolute path is to be out of
-	// sight. It is asked about the workspace's files at the start of each run.
+	// sight. It is asked about the workspace's files at the start of each run. A
+	// firewall.Guard's Hides fits here.
 	Hide func(path string) bool
 	// Read and Write list further paths, absolute or under ~/. They are shown as
 	// they are, sockets included.
 	Read, Write []string
-	// Unheard, if set, is told what a cancelled command has left, as its caller may
+	// Warn, if set, is told what a cancelled command has left, as its caller may
 	// have gone. The error is not masked.
-	Unheard func(error)
+	Warn func(error)
 	// Relay, if set, serves each connection that an attended command makes with
 	// [Dial], until ctx ends with the run. That command finds this program on its
 	// PATH as tongs.

@@ -2,7 +2,7 @@
 // answers the gate and sets up services.
 //
 // Every address that a browser opens gives the same empty shell. Its script fetches the
-// content from /ui/, which takes a cookie and a key: see door.go. Whatever a template
+// content from /ui/, which takes a cookie and a key: see auth.go. Whatever a template
 // prints is masked and escaped: see render.go.
 package dashboard
 
@@ -40,7 +40,7 @@ type Server struct {
 	app       *host.Home
 	options   Options
 	listener  net.Listener
-	door      *door
+	auth      *authenticator
 	templates *template.Template
 
 	host    *host.Host
@@ -69,7 +69,7 @@ func Listen(a *host.Home, o Options) (_ *Server, err error) {
 	if s.listener, err = net.Listen("tcp", address.String()); err != nil {
 		return nil, err
 	}
-	s.door = newDoor(s.listener.Addr().(*net.TCPAddr).AddrPort())
+	s.auth = newAuthenticator(s.listener.Addr().(*net.TCPAddr).AddrPort())
 	return s, nil
 }
 
@@ -86,7 +86,7 @@ func loopback(listen string) (netip.AddrPort, error) {
 }
 
 // Link returns a link that lets one browser in, and voids the one before it.
-func (s *Server) Link() string { return s.door.link() }
+func (s *Server) Link() string { return s.auth.link() }
 
 // Serve answers requests until ctx ends.
 func (s *Server) Serve(ctx context.Context) error {
@@ -141,8 +141,8 @@ func (s *Server) routes() http.Handler {
 	ui.Handle("POST /ui/scan", s.action(s.scan))
 
 	mux := http.NewServeMux()
-	mux.Handle("/ui/", s.door.admitted(ui))
-	mux.HandleFunc("POST /enter", s.door.enter)
+	mux.Handle("/ui/", s.auth.admitted(ui))
+	mux.HandleFunc("POST /enter", s.auth.enter)
 	mux.Handle("GET /static/{file}", http.FileServerFS(files))
 	for _, t := range tabs {
 		pattern := t.Path
@@ -151,5 +151,5 @@ func (s *Server) routes() http.Handler {
 		}
 		mux.HandleFunc("GET "+pattern, func(w http.ResponseWriter, _ *http.Request) { s.shell(w, t) })
 	}
-	return s.door.guard(mux)
+	return s.auth.guard(mux)
 }

@@ -15,6 +15,7 @@ import (
 	"sync"
 	"time"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/tongs/tongs/internal/textfile"
 	"github.com/tongs/tongs/internal/words"
@@ -53,6 +54,10 @@ func (x *Index) Update(ctx context.Context, ws workspace.Workspace, s scanner.Sc
 	if x.found == nil {
 		x.found = mask.New()
 	}
+	finder, isFinder := s.(detect.Finder)
+	if !isFinder {
+		finder = detect.Default()
+	}
 	read, skip := make(map[string]fs.FileInfo, len(x.read)), scanner.DefaultSkipFolders()
 	news := changed{tree, map[string]bool{}}
 	visit := func(name string, info fs.FileInfo, statErr error) error {
@@ -66,7 +71,7 @@ func (x *Index) Update(ctx context.Context, ws workspace.Workspace, s scanner.Sc
 			return nil
 		}
 		news.add(name)
-		return x.learn(name, readText(tree, name))
+		return x.learn(finder, name, readText(tree, name))
 	}
 	err = fs.WalkDir(tree, root, func(name string, e fs.DirEntry, listErr error) error {
 		switch {
@@ -87,7 +92,7 @@ func (x *Index) Update(ctx context.Context, ws workspace.Workspace, s scanner.Sc
 		}
 		return nil
 	})
-	if err == nil && s != nil {
+	if err == nil && s != nil && !isFinder {
 		err = x.learnScanned(ctx, s, news)
 	}
 	if err != nil {
@@ -125,9 +130,9 @@ func readText(fsys fs.FS, name string) []byte {
 }
 
 // learn is as wary as the firewall, so that a program shows no more than read_file does.
-func (x *Index) learn(name string, text []byte) error {
+func (x *Index) learn(finder detect.Finder, name string, text []byte) error {
 	line, counted := 1, 0
-	for _, m := range detect.Default().FindInFile(detect.File{Path: name, Wary: true}, text) {
+	for _, m := range finder.FindInFile(detect.File{Path: name, Wary: true}, text) {
 		line, counted = line+bytes.Count(text[counted:m.Start], []byte("\n")), m.Start
 		if err := x.learnValue(name, line, string(text[m.Start:m.End])); err != nil {
 			return err
@@ -149,4 +154,56 @@ func (x *Index) learnValue(name string, line int, value string) error {
 // isOrdinaryWord picks out what would be hidden all over the output, and so be given away.
 func isOrdinaryWord(value string) bool {
 	return len(value) <= maxWord && words.Ordinary(value) && !strings.ContainsFunc(value, func(c rune) bool { return !unicode.IsLetter(c) })
+}
+
+// learnScanned adds what a host's own scanner, which has only Scan, finds in the changed files.
+func (x *Index) learnScanned(ctx context.Context, s scanner.Scanner, files changed) (learnErr error) {
+	var name string
+	var at cursor
+	_, err := s.Scan(ctx, files, ".", func(f scanner.Finding) bool {
+		if f.Path != name {
+			name, at = f.Path, cursor{text: readText(files, f.Path), line: 1, column: 1}
+		}
+		at.seek(f.Line, f.Column)
+		end := at
+		end.seek(f.EndLine, f.EndColumn)
+		learnErr = x.learnValue(name, f.Line, string(at.text[at.offset:end.offset]))
+		return learnErr == nil
+	})
+	if err != nil {
+		return err
+	}
+	return learnErr
+}
+
+// A cursor turns the places of a file's findings, which come in order, into offsets.
+type cursor struct {
+	text                 []byte
+	offset, line, column int
+}
+
+func (c *cursor) seek(line, column int) {
+	for c.offset < len(c.text) && (c.line < line || c.line == line && c.column < column) {
+		r, n := utf8.DecodeRune(c.text[c.offset:])
+		if c.offset, c.column = c.offset+n, c.column+1; r == '\n' {
+			c.line, c.column = c.line+1, 1
+		}
+	}
+}
+
+// changed is a tree that lists only some files, and the folders above them.
+type changed struct {
+	*workspace.Tree
+	listed map[string]bool
+}
+
+func (c changed) add(name string) {
+	for ; name != "."; name = path.Dir(name) {
+		c.listed[name] = true
+	}
+}
+
+func (c changed) ReadDir(dir string) ([]fs.DirEntry, error) {
+	entries, err := c.Tree.ReadDir(dir)
+	return slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return !c.listed[path.Join(dir, e.Name())] }), err
 }

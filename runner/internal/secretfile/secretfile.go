@@ -7,15 +7,18 @@
 package secretfile
 
 import (
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
+	"time"
 
-	"github.com/gofrs/flock"
+	"github.com/tongs/tongs/internal/filelock"
 )
 
 const (
@@ -26,9 +29,9 @@ const (
 
 // A Dir is one run's private folder. It is safe for concurrent use.
 type Dir struct {
-	path string
-	mu   sync.Mutex
-	lock *flock.Flock // nil once closed
+	path   string
+	mu     sync.Mutex
+	unlock func() // nil once closed
 }
 
 // New makes a folder in parent that only this user can enter, after a [Sweep].
@@ -66,11 +69,11 @@ func create(parent string) (*Dir, error) {
 	if err := os.Mkdir(path, 0o700); err != nil {
 		return nil, err
 	}
-	d := &Dir{path: path, lock: flock.New(filepath.Join(path, lockName))}
-	if err = d.lock.Lock(); err == nil {
-		err = os.Mkdir(filepath.Join(path, filesName), 0o700)
+	d := &Dir{path: path}
+	if d.unlock, err = filelock.Lock(context.Background(), filepath.Join(path, lockName), 0); err != nil {
+		return nil, errors.Join(err, remove(path))
 	}
-	if err != nil {
+	if err := os.Mkdir(filepath.Join(path, filesName), 0o700); err != nil {
 		return nil, errors.Join(err, d.Close())
 	}
 	return d, nil
@@ -80,7 +83,7 @@ func create(parent string) (*Dir, error) {
 func (d *Dir) Write(content string) (path string, err error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.lock == nil {
+	if d.unlock == nil {
 		return "", fmt.Errorf("write a secret file: %w", fs.ErrClosed)
 	}
 	f, err := os.CreateTemp(filepath.Join(d.path, filesName), "")
@@ -98,15 +101,15 @@ func (d *Dir) Write(content string) (path string, err error) {
 func (d *Dir) Close() error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.lock == nil {
+	if d.unlock == nil {
 		return nil
 	}
 	// The files go while the lock still marks the folder, and the lock is closed
 	// before it goes, as Windows removes no open file.
 	_ = remove(filepath.Join(d.path, filesName)) // tried again below
-	err := errors.Join(d.lock.Close(), remove(d.path))
-	d.lock = nil
-	if err != nil {
+	d.unlock()
+	d.unlock = nil
+	if err := remove(d.path); err != nil {
 		return fmt.Errorf("secret files may be left in %s; remove it: %w", d.path, err)
 	}
 	return nil
@@ -125,4 +128,50 @@ func remove(path string) error {
 		return nil
 	})
 	return os.RemoveAll(path)
+}
+
+// setUpTime is far longer than New takes between making a folder and locking it.
+const setUpTime = time.Hour
+
+// Sweep removes the folders that this user's killed processes left in parent,
+// which is as for [New]. What it cannot remove waits for the next time.
+func Sweep(parent string) {
+	for _, parent := range parents(parent) {
+		entries, _ := os.ReadDir(parent) // a part is better than nothing
+		for _, entry := range entries {
+			if !strings.HasPrefix(entry.Name(), prefix) {
+				continue
+			}
+			// Info does not follow links.
+			if info, err := entry.Info(); err == nil && info.IsDir() && owned(info) {
+				sweep(filepath.Join(parent, entry.Name()), info)
+			}
+		}
+	}
+}
+
+func sweep(path string, info fs.FileInfo) {
+	if info.Mode().Perm()&0o700 != 0o700 {
+		_ = os.Chmod(path, 0o700) // a command changed it; if this fails, so does the rest
+	}
+	if _, err := os.Lstat(filepath.Join(path, filesName)); err != nil && time.Since(info.ModTime()) < setUpTime {
+		return // it holds no secret, and its owner may be about to lock it
+	}
+	if abandoned(filepath.Join(path, lockName)) {
+		_ = remove(path)
+	}
+}
+
+// abandoned reports whether nobody holds the lock. Nobody takes it a second
+// time, so the answer stays true.
+func abandoned(lockPath string) bool {
+	info, err := os.Lstat(lockPath)
+	if err != nil || !info.Mode().IsRegular() {
+		return errors.Is(err, fs.ErrNotExist)
+	}
+	if info.Mode().Perm()&0o400 == 0 {
+		_ = os.Chmod(lockPath, 0o600) // if this fails, so does Free
+	}
+	free, err := filelock.Free(lockPath)
+	return err == nil && free
 }

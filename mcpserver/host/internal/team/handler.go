@@ -6,13 +6,16 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	"golang.org/x/time/rate"
+
+	"github.com/tongs/tongs/internal/loopback"
 	"github.com/tongs/tongs/mcpserver/host/token"
 	"github.com/tongs/tongs/resolver"
 )
@@ -55,13 +58,13 @@ func refuse(w http.ResponseWriter, err error) {
 type handler struct {
 	Config
 	onLoopback bool
-	doorman    *doorman
-	seats      *seats
+	auth       *authenticator
+	tenants    *tenants
 }
 
 func newHandler(cfg Config, onLoopback bool) *handler {
-	return &handler{cfg, onLoopback, newDoorman(cfg.Tokens, cfg.Warn), &seats{
-		open: cfg.Open, rate: cmp.Or(cfg.Rate, 50), maxConcurrent: cmp.Or(cfg.MaxConcurrent, 16), byToken: map[seatKey]*seat{},
+	return &handler{cfg, onLoopback, newAuthenticator(cfg.Tokens, cfg.Warn), &tenants{
+		open: cfg.Open, rate: cmp.Or(cfg.Rate, 50), maxConcurrent: cmp.Or(cfg.MaxConcurrent, 16), byToken: map[tokenHash]*slot{},
 	}}
 }
 
@@ -71,8 +74,8 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 		return
 	}
 	presented := bearer(req)
-	desk, leave, err := h.seats.take(presented, func() (token.Client, error) {
-		return h.doorman.admit(req.Context(), presented, req.RemoteAddr)
+	tenant, leave, err := h.tenants.take(presented, func() (token.Client, error) {
+		return h.auth.admit(req.Context(), presented, req.RemoteAddr)
 	})
 	if err != nil {
 		refuse(w, err)
@@ -85,12 +88,12 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	var watching sync.WaitGroup
 	defer watching.Wait()
 	defer cancel(nil)
-	watching.Go(func() { cancel(h.doorman.watch(ctx, presented)) })
+	watching.Go(func() { cancel(h.auth.watch(ctx, presented)) })
 
 	req = req.Clone(ctx)
 	req.Header.Del("Authorization")
 	out := newReply(w)
-	desk.ServeHTTP(out, req)
+	tenant.ServeHTTP(out, req)
 	out.finish(context.Cause(ctx))
 }
 
@@ -118,8 +121,7 @@ func (h *handler) checkSite(req *http.Request) error {
 }
 
 func (h *handler) answersTo(host string) bool {
-	ip, _ := netip.ParseAddr(host)
-	return h.onLoopback && (ip.IsLoopback() || strings.EqualFold(host, "localhost")) ||
+	return h.onLoopback && loopback.Is(host) ||
 		h.Certificate != nil && h.Certificate.Leaf.VerifyHostname(host) == nil ||
 		slices.ContainsFunc(h.Hosts, func(name string) bool { return strings.EqualFold(name, host) })
 }
@@ -130,4 +132,22 @@ func bearer(req *http.Request) resolver.Secret {
 		return resolver.Secret{}
 	}
 	return resolver.NewSecret(words[1])
+}
+
+// health tells a balancer whether this replica can check tokens, without which it
+// serves nobody. Anyone may ask, so few requests reach the store.
+type health struct {
+	tokens token.Registry
+	probes rate.Sometimes
+	good   atomic.Bool
+}
+
+func (h *health) ServeHTTP(w http.ResponseWriter, req *http.Request) {
+	// Not under the request's context, or whoever hung up could make the replica look ill.
+	h.probes.Do(func() { h.good.Store(h.tokens.Check(context.WithoutCancel(req.Context())) == nil) })
+	if !h.good.Load() {
+		refuse(w, errUnavailable)
+		return
+	}
+	fmt.Fprintln(w, "ok")
 }
