@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tongs/tongs/internal/advice"
 	"github.com/tongs/tongs/internal/dotenv"
 )
 
@@ -20,9 +21,10 @@ var reasons = map[kind]string{
 }
 
 func blocked(path string, k kind, detail string) error {
-	return fmt.Errorf("%q is %w: %s.%s To use a secret without seeing it, call api_call, or exec, whose env_file "+
-		"loads a dotenv file. The user can store one with `tongs secret set NAME` in their own terminal, "+
-		"or list a harmless file under allow in the [firewall] table of config.toml", path, ErrBlocked, reasons[k], detail)
+	return advice.Add(fmt.Errorf("%q is %w: %s.%s To use a secret without seeing it, call api_call, or exec, whose env_file "+
+		"loads a dotenv file", path, ErrBlocked, reasons[k], detail),
+		"the user can store one with `tongs secret set NAME` in their own terminal, "+
+			"or list a harmless file under allow in the [firewall] table of config.toml")
 }
 
 // isHarmless reports whether a file's content lifts the block on its name. If

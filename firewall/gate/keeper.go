@@ -104,7 +104,7 @@ func (k *Keeper) admit(ctx context.Context, s *Session, call Call) (Verdict, err
 		return Verdict{}, err
 	}
 	if call.Action.Files == flow.Runs {
-		written := marksOf(produced.files, "a call that wrote to the workspace; see `tongs gate show`", time.Time{})
+		written := marksOf(produced.files, "a call that wrote to the workspace", time.Time{})
 		held = held.with(slices.DeleteFunc(written, isWorkspace))
 	}
 

@@ -146,7 +146,7 @@ func (k *Keeper) ask(ctx context.Context, s *Session, call string, asked Request
 	}
 	v := Verdict{Decision: Ask, Rule: asked.Rule, Reason: asked.Reason}
 	if own.ID == "" && waiting >= maxPending {
-		v.Reason += fmt.Sprintf("; it was not queued, as %d calls of this session already wait for `tongs approve`", waiting)
+		v.Reason += fmt.Sprintf("; it was not queued, as %d calls of this session already wait for a person", waiting)
 		return v, &Stop{Verdict: v}
 	}
 	destination := asked.Action.Destination

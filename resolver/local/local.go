@@ -16,6 +16,7 @@ import (
 
 	"golang.org/x/sync/singleflight"
 
+	"github.com/tongs/tongs/internal/advice"
 	"github.com/tongs/tongs/ref"
 	"github.com/tongs/tongs/resolver"
 )
@@ -59,7 +60,7 @@ func (s *Store) Resolve(ctx context.Context, r ref.Ref) (resolver.Credential, er
 	}
 	entry, ok := now.secrets[r.Path()]
 	if !ok {
-		return resolver.Credential{}, fmt.Errorf("%w: store it with `tongs secret set %s`", resolver.ErrNotFound, r.Path())
+		return resolver.Credential{}, advice.Add(resolver.ErrNotFound, "store it with `tongs secret set %s`", r.Path())
 	}
 	return resolver.Value(entry.Value), nil
 }
@@ -137,7 +138,7 @@ func (s *Store) Delete(ctx context.Context, r ref.Ref) error {
 	if err := checkName(r); err != nil {
 		return err
 	}
-	missing := fmt.Errorf("%w: `tongs secret list` shows what is stored", resolver.ErrNotFound)
+	missing := advice.Add(resolver.ErrNotFound, "`tongs secret list` shows what is stored")
 	if s.Revision(ctx, r) == noStore {
 		return missing // before the lock, which would make the folder
 	}

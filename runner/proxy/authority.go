@@ -16,6 +16,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"github.com/tongs/tongs/internal/advice"
 )
 
 const (
@@ -134,9 +136,9 @@ func checkTrust(goos, program string) error {
 		return nil
 	}
 	if _, err := buildinfo.ReadFile(program); err == nil {
-		return fmt.Errorf("%s is a Go program, and on %s those trust only the system's certificates, so stand-ins cannot work; "+
-			"a person can give it the real value instead, scoped to this command, with `tongs command add %[1]s --secret REFERENCE` "+
-			"or `tongs run -e`", filepath.Base(program), system)
+		return advice.Add(fmt.Errorf("%s is a Go program, and on %s those trust only the system's certificates, so stand-ins cannot work", filepath.Base(program), system),
+			"a person can give it the real value instead, scoped to this command, with `tongs command add %s --secret REFERENCE` "+
+				"or `tongs run -e`", filepath.Base(program))
 	}
 	return nil
 }
