@@ -214,6 +214,8 @@ func TestWhatIsSpelledReadsBack(t *testing.T) {
 }
 
 func TestExpansionIsBounded(t *testing.T) {
+	defer func(usual budget) { maxExpanded = usual }(maxExpanded)
+	maxExpanded = 64 << 10
 	text := "SELF=x${SELF}\nV0=0123456789\n"
 	for i := range 60 {
 		text += fmt.Sprintf("V%d=${V%d}${V%[2]d}\n", i+1, i)

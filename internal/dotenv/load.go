@@ -7,14 +7,12 @@ import (
 	"strings"
 )
 
-// No file or variable can hold a NUL, so one marks what is no text while values are worked out.
-const (
-	// Unknown stands for what Tongs cannot work out, such as a command's output. It spreads
-	// to every value that uses it.
-	Unknown = "\x00?"
-	// maxExpanded bounds the work of one load.
-	maxExpanded = 16 << 20
-)
+// Unknown stands for what Tongs cannot work out, such as a command's output. It spreads to every
+// value that uses it. No file or variable can hold a NUL, so one marks what is no text.
+const Unknown = "\x00?"
+
+// maxExpanded bounds the work of one load. A test lowers it.
+var maxExpanded budget = 16 << 20
 
 // IsKnown reports whether a loaded value could be worked out.
 func IsKnown(value string) bool { return !strings.Contains(value, Unknown) }
@@ -31,8 +29,6 @@ type loading struct {
 
 // Placeholder matches what may stand for a secret.
 var Placeholder = lazy(`\{\{[^{}]*\}\}`)
-
-var secretMark = lazy(`\x00\d+\x00`)
 
 // Load returns what a program has in each variable that the files set, once it has loaded
 // them under env. The first file wins. Secrets maps a placeholder, with its braces, to the
@@ -68,12 +64,21 @@ func (l *loading) fill(text string, spell func(string) string) string {
 	if !strings.Contains(text, "\x00") {
 		return text
 	}
-	return secretMark().ReplaceAllStringFunc(text, func(mark string) string {
-		if i, _ := strconv.Atoi(mark[1 : len(mark)-1]); i < len(l.secrets) {
-			return l.take(spell(l.secrets[i]))
+	var out strings.Builder
+	for {
+		before, after, found := strings.Cut(text, "\x00")
+		if out.WriteString(before); !found {
+			return out.String()
 		}
-		return Unknown
-	})
+		digits := after[:len(after)-len(strings.TrimLeft(after, "0123456789"))]
+		rest, closed := strings.CutPrefix(after[len(digits):], "\x00")
+		i, err := strconv.Atoi(digits)
+		if err != nil || !closed || i >= len(l.secrets) { // what follows is of no use, and may be long
+			return out.String() + Unknown
+		}
+		out.WriteString(l.take(spell(l.secrets[i])))
+		text = rest
+	}
 }
 
 // inTurn is for a loader that is called once for each file, and replaces nothing that is set.
