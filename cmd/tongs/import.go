@@ -8,6 +8,8 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -226,12 +228,25 @@ func (c cli) showHowToRun(ctx context.Context, out io.Writer, folder *envimport.
 	if mode, inFamily := project.ModeOf(filepath.Base(cmp.Or(flags.file, ".env"))); !inFamily {
 		how = " --env-file " + screen.ShellWord(flags.file)
 	} else if err := c.tryProject(ctx, folder, project.Request{Command: []string{"npm", "test"}}); needsMode(err) {
-		how, note = " --mode "+cmp.Or(mode, "test"), "The files differ by mode, so say which one applies.\n"
+		how, note = " --mode "+cmp.Or(mode, testMode(folder)), "The files differ by mode, so say which one applies: "+strings.Join(project.KnownModes(folder.Place.Names()), ", ")+".\n"
 	} else if err != nil {
 		c.warn(fmt.Errorf("warning: as things stand, `tongs run` would stop: %w", err))
 	}
 	fmt.Fprintf(out, "References now stand in place of the secrets, so start your programs through Tongs:\n  tongs run%s -- npm test\n%s"+
 		"To put the values back: %s\n", how, note, flags.command("--undo"))
+}
+
+var otherThanTests = regexp.MustCompile(`^(?:$|dev|prod|stag)`)
+
+// testMode returns the mode of the project's tests, or MODE if its files leave that open.
+func testMode(folder *envimport.Folder) string {
+	modes := slices.DeleteFunc(project.Modes("", folder.Place.Names()), otherThanTests.MatchString)
+	if i := slices.IndexFunc(modes, func(mode string) bool { return strings.HasPrefix(mode, "test") }); i >= 0 {
+		return modes[i]
+	} else if len(modes) > 0 {
+		return "MODE"
+	}
+	return "test"
 }
 
 func (c cli) undoImport(ctx context.Context, folder *envimport.Folder) error {
@@ -249,8 +264,14 @@ func (c cli) undoImport(ctx context.Context, folder *envimport.Folder) error {
 		question: "Write these secrets into their files in plain text, where an agent can read them?",
 		declined: "nothing was undone",
 	}, func() error { return folder.Undo(ctx, c.Store, refs) })
-	if err == nil {
-		fmt.Fprintln(os.Stderr, "The values are back. The store keeps its copies until you `tongs secret rm` them.")
+	if err != nil {
+		return err
 	}
-	return err
+	done := "The values are back."
+	for _, left := range folder.Left() {
+		c.warn(fmt.Errorf("warning: %s stays, as no import stored it for that file; `tongs secret reveal` shows a stored value", left))
+		done = "The other values are back."
+	}
+	fmt.Fprintln(os.Stderr, done, "The store keeps its copies until you `tongs secret rm` them.")
+	return nil
 }

@@ -73,6 +73,18 @@ func TestUndoAtATerminal(t *testing.T) {
 	}
 }
 
+func TestUndoNamesWhatItLeaves(t *testing.T) {
+	u := newUser(t)
+	u.write(".env", "A_TOKEN="+key+"\nB_TOKEN="+other+"\n")
+	u.tongs("", "secret", "import", "--rewrite")
+	u.tongs(other+"new", "secret", "set", "B_TOKEN")
+	u.tongs("", "secret", "mv", "B_TOKEN", "payments")
+	p := u.atTerminal("secret", "import", "--undo").answer("[y/N] ", "y")
+	p.expect(".env: line 2: {{local://payments}} stays")
+	p.expect("The other values are back")
+	p.exits(0)
+}
+
 func (u user) write(name, text string) {
 	u.check(os.MkdirAll(filepath.Dir(filepath.Join(u.dir, name)), 0o700))
 	u.check(os.WriteFile(filepath.Join(u.dir, name), []byte(text), 0o600))

@@ -91,8 +91,10 @@ func fillFromPrompts(ctx context.Context, gaps []*envimport.Gap) (err error) {
 func (c cli) fill(ctx context.Context, folder *envimport.Folder, gaps []*envimport.Gap) error {
 	isEmpty := func(g *envimport.Gap) bool { return g.Value.Reveal() == "" }
 	filled := slices.DeleteFunc(slices.Clone(gaps), isEmpty)
-	if err := folder.Fill(ctx, c.Store, filled); err != nil {
-		return err
+	if len(filled) > 0 || len(gaps) == 0 {
+		if err := folder.Fill(ctx, c.Store, filled); err != nil {
+			return err
+		}
 	}
 	for _, g := range filled {
 		c.reportStored(g.Ref, g.Value)

@@ -3,6 +3,7 @@ package project
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -62,6 +63,40 @@ func (e *Env) checkAccepted(files []*source, refs []ref.Ref) error {
 	return nil
 }
 
+// checkGrant keeps from an agent the secrets that its mode overrides. It goes by the record,
+// as the agent may have removed what overrides them.
+func (e *Env) checkGrant() error {
+	if a := e.req.Agent; a == nil || !a.Granted || a.Only != "" {
+		return nil
+	}
+	for _, s := range e.sources {
+		for _, u := range s.uses {
+			rival := s.place.fileRecord(s.name).overrider(s.name, u.Ref, Orders(e.loader, e.req.Mode))
+			if rival != "" && slices.Contains(e.Refs, u.Ref) && !slices.ContainsFunc(e.sources, func(other *source) bool {
+				return other.name == rival && other.place.Accepts(rival, u.Ref)
+			}) {
+				return fmt.Errorf("%s: line %d: at the import, %s overrode %s, so the command does not get this secret; "+
+					"if that is to change, a person can import again", s.label, u.Entry.Line, rival, s.labelOf(u.Entry))
+			}
+		}
+	}
+	return nil
+}
+
+// overrider returns a file that wins over this one, which has that name, about secret. It is empty if none does in any of orders.
+func (f *FileRecord) overrider(name string, secret ref.Ref, orders [][]string) (rival string) {
+	for _, order := range orders {
+		if at := slices.Index(order, name); at >= 0 {
+			i := slices.IndexFunc(order[:at], func(other string) bool { return slices.Contains(f.Rivals[secret], other) })
+			if i < 0 {
+				return ""
+			}
+			rival = order[i]
+		}
+	}
+	return rival
+}
+
 // Imported reports whether an import has stored r for the project.
 func (r *Record) Imported(secret ref.Ref) bool {
 	for name, f := range r.Files {
@@ -119,7 +154,7 @@ func (e *Env) Changed() (changed []Setting) {
 	imported, usedBy := map[*source]map[string]bool{}, map[string][]Setting{}
 	for _, s := range e.sources {
 		imported[s] = map[string]bool{}
-		for _, digest := range s.place.fileRecord(s.name).Entries {
+		for _, digest := range slices.Concat(slices.Collect(maps.Values(s.place.fileRecord(s.name).Entries))...) {
 			imported[s][digest] = true
 		}
 	}
@@ -143,6 +178,11 @@ func (e *Env) Changed() (changed []Setting) {
 	}
 	if e.req.Agent != nil {
 		for _, name := range e.req.Agent.Sets {
+			add(usedBy[name]...)
+		}
+	}
+	for _, r := range e.readings { // it may have written the scripts too
+		for _, name := range slices.Sorted(maps.Keys(r.sets)) {
 			add(usedBy[name]...)
 		}
 	}

@@ -45,9 +45,15 @@ func (e *Env) Bind(variables []string, fetch func(ref.Ref) (string, error)) (Bin
 		}
 	}
 	env := environ(variables)
-	preset, err := e.settle(env, secrets)
+	stale := e.dropStale(env)
+	preset, err := e.settle(env, secrets, stale)
 	if err != nil {
 		return Binding{}, err
+	}
+	for _, name := range stale {
+		if _, set := preset[name]; !set {
+			return Binding{}, fmt.Errorf("%s is set to a reference already, and none of this run's files sets it; unset it", name)
+		}
 	}
 	if err := e.checkNearer(preset); err != nil {
 		return Binding{}, err
@@ -56,20 +62,49 @@ func (e *Env) Bind(variables []string, fetch func(ref.Ref) (string, error)) (Bin
 	return b, e.bindCompose(&b, env, secrets)
 }
 
-func (r reading) load(env, secrets map[string]string) map[string]string {
-	var files []*dotenv.File
-	for _, s := range r.files {
-		if secrets != nil || !s.absent {
-			files = append(files, s.File)
+// dropStale removes from env, and returns, the variables that hold a reference of the
+// project's, because a shell or an editor has loaded a rewritten file.
+func (e *Env) dropStale(env map[string]string) (stale []string) {
+	own := e.tokens()
+	isOwn := func(text string) bool {
+		return own[text] != "" || e.place != nil && e.place.Record != nil && strings.HasPrefix(text, "{{local://"+cmp.Or(e.place.Record.Alias, e.place.Name())+"/")
+	}
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		if slices.ContainsFunc(dotenv.Placeholder().FindAllString(env[name], -1), isOwn) {
+			stale = append(stale, name)
+			delete(env, name)
 		}
 	}
-	return r.dialect.Load(files, env, secrets)
+	return stale
+}
+
+// load returns what the files give the scope's programs. With nil secrets, they are read as they are.
+func (r reading) load(env, secrets map[string]string) map[string]string {
+	first := r.dialect
+	if r.byNode {
+		first = dotenv.Node.Dialects()[0]
+	}
+	early := first.Load(texts(r.early, secrets != nil), with(env, r.earlySets), secrets)
+	values := with(early, r.dialect.Load(texts(r.files[len(r.early):], secrets != nil), with(with(env, early), r.sets), secrets))
+	for name, value := range r.sets {
+		if value != maybe { // whatever Tongs sets, they do not see it
+			delete(values, name)
+		}
+	}
+	return values
 }
 
 // load returns what the command had before the import, under each reading.
 func (e *Env) load(env, secrets map[string]string) (wants []map[string]string) {
-	for _, r := range e.readings {
-		wants = append(wants, r.load(env, secrets))
+	seen := map[string]string{}
+	for _, r := range e.readings { // the spare ones come last
+		want := r.load(env, secrets)
+		if r.spare {
+			maps.DeleteFunc(want, func(name, _ string) bool { _, set := seen[name]; return set })
+		} else {
+			maps.Copy(seen, want)
+		}
+		wants = append(wants, want)
 	}
 	return wants
 }
@@ -83,11 +118,11 @@ const maxRounds = 10
 // It tries both. Whatever comes out otherwise is set, and the trial is repeated, because
 // setting one variable can change another that uses it, and because some loaders expand a $
 // even in a variable that is set already.
-func (e *Env) settle(env, secrets map[string]string) (map[string]string, error) {
+func (e *Env) settle(env, secrets map[string]string, stale []string) (map[string]string, error) {
 	wants, preset, decided := e.load(env, secrets), map[string]string{}, map[string]bool{}
 	wrong := e.mismatches(wants, env, preset)
 	for s, entry := range e.entries {
-		if _, set := env[entry.Name]; !set && (e.all || s.hasUseIn(entry)) {
+		if _, set := env[entry.Name]; !set && (e.all || s.hasUseIn(entry) || slices.Contains(stale, entry.Name)) {
 			wrong[entry.Name] = true
 		}
 	}
@@ -120,12 +155,12 @@ func (s *source) hasUseIn(e dotenv.Entry) bool {
 
 // mismatches returns the variables that the command's own loader would get wrong under preset.
 func (e *Env) mismatches(wants []map[string]string, env, preset map[string]string) map[string]bool {
-	started := maps.Clone(env)
-	maps.Copy(started, preset)
-	wrong := map[string]bool{}
+	started, wrong := with(env, preset), map[string]bool{}
 	for i, r := range e.readings {
-		loaded := maps.Clone(started)
-		maps.Copy(loaded, r.load(started, nil))
+		loaded := with(started, r.load(started, nil))
+		if !e.mayExpand {
+			maps.Copy(loaded, preset)
+		}
 		for name, want := range wants[i] {
 			if got, set := loaded[name]; !set || got != want {
 				wrong[name] = true
@@ -154,29 +189,35 @@ type Disagreement struct {
 
 func (d *Disagreement) Error() string { return d.text }
 
-// agree returns the one value that name has under all readings. Within a mode, a reading that
+// agree returns the one value that name has under all readings. A reading or a scope that
 // lacks it has no say, as its program would not miss it. A mode that lacks it must not get it.
 func (e *Env) agree(name string, wants []map[string]string) (value string, set bool, _ error) {
-	witness := map[string]int{} // for each mode, a reading that has the variable, if any does
+	witness := map[[2]string]int{} // for each scope and mode, a reading that has the variable, if any does
 	for i, r := range e.readings {
 		value, set := wants[i][name]
 		if set && !dotenv.IsKnown(value) {
-			return "", false, fmt.Errorf("%s: Tongs cannot work out %s as %s would: it runs a command, refers to itself, "+
-				"or uses a form of $ that is not supported; write its value out", r.where(name), e.labelOf(name), r.dialect.Name)
+			return "", false, fmt.Errorf("%s: Tongs cannot work out %s as %s would: it runs a command, refers to itself, depends on "+
+				"what a script assigns, or uses a form of $ that is not supported; write its value out, or set it beforehand", r.where(name), e.labelOf(name), r.dialect.Name)
 		}
-		first, seen := witness[r.mode]
+		first, seen := witness[[2]string{r.key, r.mode}]
 		other, otherSet := wants[first][name]
 		if !seen || !otherSet {
-			witness[r.mode] = i
+			witness[[2]string{r.key, r.mode}] = i
 		} else if set && value != other {
 			return "", false, e.disagreement(name, wants, first, i)
 		}
 	}
-	first := witness[e.readings[0].mode]
-	value, set = wants[first][name]
-	for _, r := range e.readings {
-		if other, otherSet := wants[witness[r.mode]][name]; other != value || otherSet != set {
-			return "", false, e.disagreement(name, wants, first, witness[r.mode])
+	last, chosen := 0, 0
+	for n, r := range e.readings { // those of a scope lie together
+		i := witness[[2]string{r.key, r.mode}]
+		this, has := wants[i][name]
+		if other, had := wants[last][name]; n > 0 && e.readings[last].scope == r.scope && (this != other || has != had) {
+			return "", false, e.disagreement(name, wants, last, i)
+		}
+		if last = i; has && set && this != value {
+			return "", false, e.disagreement(name, wants, chosen, i)
+		} else if has {
+			value, set, chosen = this, true, i
 		}
 	}
 	return value, set, nil
@@ -187,6 +228,15 @@ func (e *Env) disagreement(name string, wants []map[string]string, i, j int) err
 	valueA, setA := wants[i][name]
 	valueB, setB := wants[j][name]
 	label := e.labelOf(name)
+	mayPass := setA && setB && strings.Contains(valueA+valueB, "\x01")
+	if a.scope != b.scope {
+		cause := fmt.Sprintf("one takes it from %s and another from %s", a.setter(name).label, b.setter(name).label)
+		if a.setter(name) == b.setter(name) {
+			cause = fmt.Sprintf("in %s it uses a variable that differs between them", a.setter(name).label)
+		}
+		return &Disagreement{mayPass: mayPass, text: fmt.Sprintf("the command's programs need different values of %s: %s; "+
+			"start each with a `tongs run` of its own, in its folder", label, cause)}
+	}
 	if a.mode == b.mode && slices.Equal(a.files, b.files) {
 		fix := "write it so that both read it alike"
 		if e.loader == "" {
@@ -194,7 +244,7 @@ func (e *Env) disagreement(name string, wants []map[string]string, i, j int) err
 		}
 		return fmt.Errorf("%s: %s and %s read %s differently; %s", a.where(name), a.dialect.Name, b.dialect.Name, label, fix)
 	}
-	d := &Disagreement{OfModes: a.mode != b.mode || a.mode == "", mayPass: setA && setB && strings.Contains(valueA+valueB, "\x01")}
+	d := &Disagreement{OfModes: a.mode != b.mode || a.mode == "", mayPass: mayPass}
 	switch fileA, fileB := a.setter(name), b.setter(name); {
 	case !setA || !setB:
 		d.text = fmt.Sprintf("%s is set by %s, which is not read in every mode", label, cmp.Or(fileA, fileB).label)
@@ -263,21 +313,26 @@ func (e *Env) cannotPass(name string) error {
 		r.where(name), r.dialect.Name, e.labelOf(name))
 }
 
-// checkNearer refuses to outrank a file that lies between the command's folder and the project's.
+// checkNearer refuses to outrank a file that lies between a program's folder and its project's.
 func (e *Env) checkNearer(preset map[string]string) error {
-	if e.place == nil {
-		return nil
+	nearer := map[string]string{} // with their labels
+	for _, r := range e.readings {
+		for _, path := range cmp.Or(r.place, &Place{}).nearer {
+			nearer[path], _ = filepath.Rel(r.place.Dir, path) // it lies below
+		}
 	}
-	for _, path := range e.place.nearer {
+	for _, s := range e.sources { // it has had its say
+		delete(nearer, s.place.Path(s.name))
+	}
+	for _, path := range slices.Sorted(maps.Keys(nearer)) {
 		f, err := ReadFile(path)
 		if err != nil {
 			continue // no loader reads it either
 		}
 		for _, entry := range dotenv.Dotenv.Dialects()[0].Entries(f) {
 			if _, set := preset[entry.Name]; set {
-				rel, _ := filepath.Rel(e.place.Dir, path) // it lies below
 				return fmt.Errorf("%s is set both by the project's files and by %s; import that folder too, or name the files with --env-file",
-					e.labelOf(entry.Name), filepath.ToSlash(rel))
+					e.labelOf(entry.Name), filepath.ToSlash(nearer[path]))
 			}
 		}
 	}

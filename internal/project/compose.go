@@ -70,14 +70,13 @@ func (e *Env) readServices(env map[string]string) error {
 			c.files[name] = append(c.files[name], opened[path])
 		}
 	}
-	secrets, used := e.tokens(), map[string]bool{}
-	for _, word := range identifier.FindAllString(c.model.text.String(), -1) {
-		used[word] = true
-	}
+	secrets := e.tokens()
 	var seen []map[string]string // what reaches Compose
-	for _, values := range e.load(env, secrets) {
-		maps.DeleteFunc(values, func(name, _ string) bool { return !used[name] })
-		seen = append(seen, values)
+	for _, values := range append(e.load(env, secrets), c.call.environment(env, secrets)) {
+		seen = append(seen, c.model.taken(values))
+	}
+	if c.call.direct { // it has no other than Tongs sets
+		seen = seen[:len(seen)-1]
 	}
 	for name := range c.files {
 		seen = append(seen, c.load(name, env, secrets))
@@ -85,13 +84,17 @@ func (e *Env) readServices(env map[string]string) error {
 	refs := e.reached(seen...)
 	for _, s := range slices.Concat(e.sources, c.sources()) {
 		for _, u := range s.uses {
-			if slices.Contains(s.place.fileRecord(s.name).Disputes[u.Ref], dotenv.Compose) && slices.Contains(refs, u.Ref) {
+			switch {
+			case !slices.Contains(refs, u.Ref):
+			case e.req.Agent != nil && !slices.Contains(e.Refs, u.Ref): // it may have written the Compose file
+				return fmt.Errorf("%s: line %d: Compose would take %s from there, which this command's mode overrides", s.label, u.Entry.Line, s.labelOf(u.Entry))
+			case slices.Contains(s.place.fileRecord(s.name).Disputes[u.Ref], dotenv.Compose):
 				return fmt.Errorf("%s: line %d: before the import, Compose read %s otherwise than the project's loader, whose value is stored; "+
 					"store the one that both are to get with `tongs secret set %s`", s.label, u.Entry.Line, u.Entry.Name, u.Ref.Path())
 			}
 		}
 	}
-	if err := e.checkAccepted(c.sources(), refs); err != nil {
+	if err := e.checkAccepted(slices.Concat(e.sources, c.sources()), refs); err != nil {
 		return err
 	}
 	for _, r := range refs {
@@ -116,13 +119,11 @@ func (e *Env) openForService(path string) (*source, error) {
 		s.place, s.named = e.sources[i].place, e.sources[i].named
 		return s, nil
 	}
-	dir := workspace.Follow(e.req.Dir)
-	rel, _ := filepath.Rel(cmp.Or(checkoutOf(dir).top, workspace.Follow(e.compose.call.dir)), s.place.Dir)
 	switch {
 	case s.uses == nil:
 	case !e.compose.call.direct || e.req.Agent != nil:
 		return nil, fmt.Errorf("%s holds references, and is none of this command's files; a person can run Compose itself with `tongs run`", s.label)
-	case !filepath.IsLocal(rel):
+	case !isWithin(cmp.Or(checkoutOf(e.req.Dir).top, workspace.Follow(e.compose.call.dir)), s.place.Dir):
 		return nil, fmt.Errorf("%s holds references, and lies outside the project; name it with `tongs run --env-file` too", s.label)
 	}
 	return s, nil
@@ -130,18 +131,14 @@ func (e *Env) openForService(path string) (*source, error) {
 
 // load returns what the files of a service give it. With nil secrets, they are read as they are.
 func (c *composition) load(service string, env, secrets map[string]string) map[string]string {
-	var files []*dotenv.File
-	for _, s := range c.files[service] {
-		files = append(files, s.File)
-	}
 	own, scope := c.model.services[service].own, map[string]string{}
 	for name, value := range own {
 		if scope[name] = value; strings.Contains(value, "$") {
 			scope[name] = dotenv.Unknown
 		}
 	}
-	maps.Copy(scope, c.call.environment(env))
-	values := dotenv.Container.Load(files, scope, secrets)
+	maps.Copy(scope, c.call.environment(env, nil))
+	values := dotenv.Container.Load(texts(c.files[service], true), scope, secrets)
 	maps.DeleteFunc(values, func(name, _ string) bool {
 		_, overridden := own[name]
 		return overridden
@@ -160,14 +157,20 @@ type overrideService struct {
 }
 
 func (e *Env) bindCompose(b *Binding, env, secrets map[string]string) error {
-	c := e.compose
+	c, started := e.compose, with(env, b.Variables)
+	for _, call := range e.scripted {
+		if err := e.checkTaken(call, started, env, secrets); err != nil {
+			return err
+		}
+	}
 	if c == nil {
 		return nil
 	}
-	started := maps.Clone(env)
-	maps.Copy(started, b.Variables)
 	o, aliases, err := c.override(started, secrets)
-	if err = cmp.Or(c.refusal, err, e.checkEscapes(b.Variables, env, secrets)); err != nil {
+	if err == nil && e.scripted == nil && !c.call.direct {
+		err = e.checkTaken(c.call, started, env, secrets)
+	}
+	if err = cmp.Or(c.refusal, err); err != nil {
 		if c.call.direct {
 			return err
 		}
@@ -221,13 +224,19 @@ func (c *composition) override(started, secrets map[string]string) (_ override, 
 	return o, aliases, nil
 }
 
-// checkEscapes refuses Compose a variable that was escaped for another loader.
-func (e *Env) checkEscapes(preset, env, secrets map[string]string) error {
-	for _, want := range e.load(env, secrets) {
-		for name, value := range want {
-			if set, ok := preset[name]; ok && set != value && (len(e.compose.files) > 0 || strings.Contains(e.compose.model.text.String(), name)) {
-				return fmt.Errorf("%s holds a dollar sign, which is escaped for the project's loader; run Compose itself with `tongs run`", name)
-			}
+// checkTaken refuses to let a call of Compose take from the environment another value than
+// it had from its own files, as the variables are set for the project's loader.
+func (e *Env) checkTaken(call *composeCall, started, env, secrets map[string]string) error {
+	want := call.environment(env, secrets)
+	if e.all || e.loader == dotenv.Compose && e.req.Mode != "" { // then Tongs' files are in place of its own
+		for _, values := range e.load(env, secrets) {
+			maps.Copy(want, values)
+		}
+	}
+	got := readModel(call, env).taken(call.environment(started, nil))
+	for _, name := range slices.Sorted(maps.Keys(got)) {
+		if got[name] != want[name] {
+			return fmt.Errorf("the value of %s that is set for the project's loader is not the one that Compose had; run Compose itself with `tongs run`", e.labelOf(name))
 		}
 	}
 	return nil

@@ -2,8 +2,8 @@ package project
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -18,6 +18,7 @@ var (
 	// composeValued are the options before Compose's subcommand that take a value.
 	composeValued = strings.Fields("-f --file --env-file --project-directory -p --project-name --profile --ansi --parallel --progress")
 	engines       = []string{"docker", "podman", "nerdctl"}
+	isEngine      = oneOf("docker podman nerdctl docker-compose podman-compose nerdctl-compose")
 )
 
 // A composeCall is which files Compose reads. Paths are absolute.
@@ -30,13 +31,16 @@ type composeCall struct {
 
 	files, envFiles []string
 	dir, separator  string
+	// borrowed tells that envFiles is the main working tree's .env, which Compose will not find.
+	borrowed bool
 }
 
 func (c *composeCall) isDirect() bool { return c != nil && c.direct }
 
 // findCompose returns what Compose reads if the command is Compose, or starts it with no options.
 // It refuses a command that is seen to hand a container references in any other way.
-func findCompose(req Request, env map[string]string) (*composeCall, error) {
+func (e *Env) findCompose(env map[string]string) (*composeCall, error) {
+	req := e.req
 	if start := composeArguments(req.Command); start > 0 {
 		call := parseCompose(req.Dir, req.Command[start:], env)
 		call.direct, call.optionsEnd = true, call.optionsEnd+start-1
@@ -45,44 +49,37 @@ func findCompose(req Request, env map[string]string) (*composeCall, error) {
 		}
 		return call, nil
 	}
-	all := commandWords(req.Dir, req.Command)
-	for i := range all {
-		rest := all[i:min(i+maxWords, len(all))]
-		if end := slices.IndexFunc(rest, func(word string) bool { return strings.ContainsAny(word, "&|;") }); end >= 0 {
-			rest = rest[:end]
-		}
-		if err := checkIndirect(req.Dir, rest, env); err != nil {
+	usual := parseCompose(req.Dir, nil, env)
+	for _, s := range e.trace.steps {
+		if err := e.noteIndirect(s, usual, with(env, s.sets)); err != nil {
 			return nil, err
 		}
 	}
-	if call := parseCompose(req.Dir, nil, env); call.files != nil {
-		return call, nil
+	if usual.files == nil {
+		return nil, nil
 	}
-	return nil, nil
+	return usual, nil
 }
 
-// maxWords bounds a command that is looked for within a script.
-const maxWords = 200
-
-// checkIndirect looks at a command whose arguments Tongs cannot add to.
-func checkIndirect(dir string, command []string, env map[string]string) error {
-	if start := composeArguments(command); start > 0 {
-		call := parseCompose(dir, command[start:], env)
-		if !call.named {
+// noteIndirect looks at a step, whose arguments Tongs cannot add to. It can add only to the usual call's files.
+func (e *Env) noteIndirect(s step, usual *composeCall, env map[string]string) error {
+	if start := composeArguments(s.words); start > 0 {
+		call := parseCompose(s.dir, s.words[start:], env)
+		for _, path := range slices.Backward(s.files) {
+			call.envFiles = append(call.envFiles, path)
+		}
+		if e.scripted = append(e.scripted, call); !call.named && slices.Equal(call.files, usual.files) {
 			return nil
 		}
 		if model := readModel(call, env); len(model.needy()) > 0 || model.unsupported != nil {
-			return fmt.Errorf("a script runs Compose with -f, whose env_file would give containers references; run that command itself with `tongs run`")
+			return errors.New("a script runs Compose with -f or in another folder, and an env_file would give containers references; run that command itself with `tongs run`")
 		}
-	} else if len(command) > 0 && slices.Contains(engines, programName(command[0])) {
-		for i, word := range command {
-			path, joined := strings.CutPrefix(word, "--env-file=")
-			if word == "--env-file" && i+1 < len(command) {
-				path, joined = command[i+1], true
-			}
-			if joined && holdsReferences(absolute(dir, path)) {
+	} else if isEngine(s.words[0]) {
+		paths, _ := options(s.words, "--env-file")
+		for _, path := range paths {
+			if holdsReferences(absolute(s.dir, path)) {
 				return fmt.Errorf("%s --env-file would give the container the references in %s; pass each such variable with -e NAME, which takes Tongs' value",
-					programName(command[0]), filepath.Base(path))
+					programName(s.words[0]), filepath.Base(path))
 			}
 		}
 	}
@@ -150,7 +147,7 @@ func (c *composeCall) fillIn(dir string, env map[string]string) {
 	if isDefault && !c.named { // it may name the files
 		c.envFiles = existing(filepath.Join(start, baseFile))
 	}
-	settings := c.environment(env)
+	settings := c.environment(env, nil)
 	c.separator = cmp.Or(settings["COMPOSE_PATH_SEPARATOR"], string(os.PathListSeparator))
 	if listed := settings["COMPOSE_FILE"]; !c.named && listed != "" {
 		for name := range strings.SplitSeq(listed, c.separator) {
@@ -171,6 +168,9 @@ func (c *composeCall) fillIn(dir string, env map[string]string) {
 	if own := filepath.Join(c.dir, baseFile); isDefault && c.dir != "" && !slices.Contains(c.envFiles, own) {
 		c.envFiles = append(existing(own), c.envFiles...)
 	}
+	if isDefault && c.envFiles == nil && c.dir != "" {
+		c.envFiles, c.borrowed = existing(filepath.Join(checkoutOf(c.dir).inMain(c.dir), baseFile)), true
+	}
 }
 
 func existing(path string) []string {
@@ -181,14 +181,12 @@ func existing(path string) []string {
 }
 
 // environment returns the variables with which Compose fills in its files, once it is started with env.
-func (c *composeCall) environment(env map[string]string) map[string]string {
+func (c *composeCall) environment(env, secrets map[string]string) map[string]string {
 	var files []*dotenv.File
 	for _, path := range slices.Backward(c.envFiles) {
 		if f, err := ReadFile(path); err == nil { // Compose says what is wrong
 			files = append(files, f)
 		}
 	}
-	all := dotenv.Compose.Dialects()[0].Load(files, env, nil)
-	maps.Copy(all, env)
-	return all
+	return with(dotenv.Compose.Dialects()[0].Load(files, env, secrets), env)
 }

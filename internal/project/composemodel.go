@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -23,6 +24,7 @@ type composeModel struct {
 	unsupported error
 
 	env   map[string]string
+	takes map[string]bool
 	steps int
 }
 
@@ -50,7 +52,7 @@ const maxModelSteps = 2000
 
 // readModel skips a file that is missing or broken, which Compose then reports.
 func readModel(call *composeCall, env map[string]string) *composeModel {
-	m := &composeModel{services: map[string]*composeService{}, env: call.environment(env)}
+	m := &composeModel{services: map[string]*composeService{}, env: call.environment(env, nil)}
 	for _, path := range call.files {
 		m.add(path, call.dir, false)
 	}
@@ -172,4 +174,25 @@ func (m *composeModel) needy() (names []string) {
 		}
 	}
 	return names
+}
+
+// takesVariable matches $NAME and ${NAME}, and a name with no value after it.
+var takesVariable = regexp.MustCompile(`(?m)\$\{?(\w+)|(\w+)["']?(?::[ \t]*(?:~|null)?)?[ \t]*(?:[,\]}#\r]|$)`)
+
+// taken returns those of values that Compose may take from its environment.
+func (m *composeModel) taken(values map[string]string) map[string]string {
+	if m.takes == nil {
+		m.takes = map[string]bool{}
+		texts := map[string]string{"": m.text.String()}
+		for _, s := range m.services {
+			for _, path := range s.envFiles {
+				texts[path] = cmp.Or(texts[path], dotenv.Placeholder().ReplaceAllString(readText(path), ""))
+			}
+		}
+		for _, match := range takesVariable.FindAllStringSubmatch(strings.Join(slices.Collect(maps.Values(texts)), "\n"), -1) {
+			m.takes[match[1]+match[2]] = true
+		}
+	}
+	maps.DeleteFunc(values, func(name, _ string) bool { return !m.takes[name] })
+	return values
 }

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -53,6 +52,7 @@ type Env struct {
 
 	records Records
 	req     Request
+	trace   *trace
 	// place is nil if the request names files, or no project was found.
 	place    *Place
 	loader   dotenv.Loader
@@ -60,9 +60,13 @@ type Env struct {
 	readings []reading
 	// all sets plain settings too.
 	all bool
+	// mayExpand tells that a loader for JavaScript may read what Tongs sets, and expand a $ in it.
+	mayExpand bool
 	// doubt is a disagreement between files that their secrets may yet settle.
 	doubt   error
 	compose *composition
+	// scripted are the calls of Compose that are seen in the command's scripts.
+	scripted []*composeCall
 }
 
 // A source is a file that has been read.
@@ -76,8 +80,22 @@ type source struct {
 	uses          []Use
 }
 
-// A reading is one way in which the command may load its files. The first file wins.
+// A scope is what some of a command's programs have in common, as far as it decides their variables.
+type scope struct {
+	key   string
+	place *Place
+	// sets are the variables that the command assigns for them, and earlySets those before it loads a file.
+	sets, earlySets map[string]string
+	// early are the files that the command names for them, which are loaded first, by Node if byNode.
+	early  []*source
+	byNode bool
+	// spare tells that no program is seen to use it, so that it yields to the others.
+	spare bool
+}
+
+// A reading is one way in which a scope may load its files. The first file wins, and the scope's early ones come first.
 type reading struct {
+	*scope
 	mode    string
 	files   []*source
 	dialect *dotenv.Dialect
@@ -86,8 +104,11 @@ type reading struct {
 // Plan reads the files that req asks for. It fetches no secret, and changes nothing.
 func (rs Records) Plan(req Request) (*Env, error) {
 	e := &Env{records: rs, req: req, all: len(req.Files) > 0 || req.Agent != nil && req.Agent.Whole != ""}
+	e.req.Dir = workspace.Follow(req.Dir)
+	e.trace = rs.trace(e.req)
+	e.mayExpand = slices.ContainsFunc(e.trace.steps, step.mayRunNode)
 	env := environ(req.Environ)
-	call, err := findCompose(req, env)
+	call, err := e.findCompose(env)
 	if err != nil {
 		return nil, err
 	}
@@ -100,10 +121,9 @@ func (rs Records) Plan(req Request) (*Env, error) {
 		return nil, err
 	}
 	// Tokens stand in for the secrets, to see which of them reach a variable.
-	secrets := e.tokens()
-	wants := e.load(env, secrets)
-	e.Refs = e.reached(wants...)
-	_, e.doubt = e.settle(env, secrets)
+	secrets, stale := e.tokens(), e.dropStale(env)
+	e.Refs = e.reached(e.load(env, secrets)...)
+	_, e.doubt = e.settle(env, secrets, stale)
 	unaccepted := e.checkAccepted(e.sources, e.Refs)
 	isRemote := func(r ref.Ref) bool { return r.Scheme() != "local" } // asking might start a lease
 	switch d, ofFiles := errors.AsType[*Disagreement](e.doubt); {
@@ -112,7 +132,7 @@ func (rs Records) Plan(req Request) (*Env, error) {
 	case e.doubt != nil && (!ofFiles || !d.mayPass || unaccepted != nil || slices.ContainsFunc(e.Refs, isRemote)):
 		return nil, e.doubt
 	}
-	if err := e.checkRereads(); err != nil {
+	if err := cmp.Or(e.checkGrant(), e.checkRereads(), e.checkTurbo(env)); err != nil {
 		return nil, err
 	}
 	return e, e.planCompose(call, env)
@@ -141,23 +161,39 @@ func (e *Env) readNamed(paths []string, call *composeCall) error {
 		if s.named = len(e.req.Files) > 0; s.place.Record != nil {
 			e.loader = cmp.Or(e.loader, s.place.Record.Loader)
 		}
-		files = append(files, s)
+		s.absent = !s.named && call.borrowed
+		files, e.sources = append(files, s), append(e.sources, s)
 	}
 	if call.isDirect() && (e.loader != "" || len(e.req.Files) == 0) {
 		e.loader = dotenv.Compose
 	}
-	return e.addReadings("", files, e.namedDialects(files[0].place))
+	return e.readWhole(files)
 }
 
-// namedDialects are for files that are read whole, which without a loader only Tongs does.
-func (e *Env) namedDialects(p *Place) []*dotenv.Dialect {
-	if e.loader == "" {
-		return []*dotenv.Dialect{dotenv.Own}
+// readWhole is for files that are given by name, which without a loader only Tongs reads.
+func (e *Env) readWhole(files []*source) error {
+	dialects, steps := []*dotenv.Dialect{dotenv.Own}, e.trace.steps
+	if e.loader != "" {
+		dialects = files[0].place.Dialects(e.loader)
 	}
-	return p.Dialects(e.loader)
+	if steps == nil {
+		steps = []step{{}}
+	}
+	for _, s := range steps {
+		sets := with(s.sets, nil)
+		maps.DeleteFunc(sets, func(_, value string) bool { return value == maybe || e.loader == dotenv.Shell })
+		if sc := (&scope{key: fmt.Sprint(sets), sets: sets}); !e.has(sc) {
+			if err := e.addReadings(sc, "", files, dialects); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
-var mayTest = regexp.MustCompile(`(?i)test|jest`)
+func (e *Env) has(sc *scope) bool {
+	return slices.ContainsFunc(e.readings, func(r reading) bool { return r.key == sc.key })
+}
 
 func (e *Env) readProject(env map[string]string, call *composeCall) error {
 	if call.isDirect() && e.req.Mode == "" && e.req.Agent == nil { // its command line says what it reads
@@ -167,20 +203,17 @@ func (e *Env) readProject(env map[string]string, call *composeCall) error {
 		return e.readNamed(call.envFiles, call)
 	}
 	p, found, err := e.records.Find(e.req.Dir)
-	if err != nil || !found {
+	if err != nil {
 		return err
 	}
-	e.place, e.loader = p, p.Loader()
-	e.all = e.all || e.loader == dotenv.Shell
-	if call.isDirect() {
-		e.loader, e.all = dotenv.Compose, false
+	if found {
+		e.place, e.loader = p, p.Loader()
 	}
 	a := cmp.Or(e.req.Agent, &Agent{})
-	if a.Only != "" {
-		e.all, p.Dir = true, p.root
-		err = e.readOnly(a.Only)
+	if a.Only != "" && found {
+		err = e.readOnly(a.Only, call.isDirect())
 	} else {
-		err = e.readFamily(env)
+		err = e.readSteps(p, env, call.isDirect())
 	}
 	if err == nil && a.Whole != "" && !slices.ContainsFunc(e.sources, func(s *source) bool { return s.name == a.Whole }) {
 		return errors.New("the command gets its project's files by itself, and env_file is none of them; leave it out")
@@ -188,80 +221,35 @@ func (e *Env) readProject(env map[string]string, call *composeCall) error {
 	return err
 }
 
-func (e *Env) readOnly(name string) error {
-	s, err := e.openInProject(name)
+func (e *Env) readOnly(name string, isCompose bool) error {
+	if e.all, e.place.Dir = true, e.place.root; isCompose {
+		e.loader = dotenv.Compose
+	}
+	s, err := e.openIn(e.place, name)
 	if err != nil {
 		return err
 	}
-	return e.addReadings("", []*source{s}, e.namedDialects(e.place))
+	return e.readWhole([]*source{s})
 }
 
-func (e *Env) readFamily(env map[string]string) error {
-	names := e.place.Names()
-	if len(names) > maxFiles {
-		return fmt.Errorf("%s has more than %d .env files", e.place.Dir, maxFiles)
-	}
-	modes, err := e.modes(names, env)
-	if err != nil {
-		return err
-	}
-	for _, mode := range modes {
-		for _, order := range Orders(e.loader, mode) {
-			if err := e.readOrder(mode, slices.DeleteFunc(order, func(name string) bool { return !slices.Contains(names, name) })); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
+// maxReadings bounds the work on a command, whose scripts an agent may have written.
+const maxReadings = 2000
 
-// modes returns those in which the command may run.
-func (e *Env) modes(names []string, env map[string]string) ([]string, error) {
-	if e.req.Mode != "" {
-		return []string{e.req.Mode}, CheckMode(e.req.Mode, names)
-	}
-	modes := Modes(e.loader, names)
-	if e.loader != dotenv.Next {
-		return modes, nil
-	}
-	if e.req.Agent == nil && slices.Contains([]string{"development", "production", "test"}, env["NODE_ENV"]) {
-		return []string{env["NODE_ENV"]}, nil
-	}
-	// A test runner sets NODE_ENV itself, and Next then leaves .env.local out.
-	if !slices.Contains(modes, "test") && (env["NODE_ENV"] == "test" || slices.ContainsFunc(commandWords(e.place.Dir, e.req.Command), func(word string) bool {
-		return mayTest.MatchString(filepath.Base(word))
-	})) {
-		modes = append(modes, "test")
-	}
-	return modes, nil
-}
-
-func (e *Env) readOrder(mode string, names []string) error {
-	var files []*source
-	var texts []*dotenv.File
-	for _, name := range names {
-		s, err := e.openInProject(name)
-		if err != nil {
-			return err
-		}
-		files, texts = append(files, s), append(texts, s.File)
-	}
-	return e.addReadings(mode, files, e.place.Dialects(e.loader, texts...))
-}
-
-func (e *Env) addReadings(mode string, files []*source, dialects []*dotenv.Dialect) error {
+func (e *Env) addReadings(sc *scope, mode string, files []*source, dialects []*dotenv.Dialect) error {
 	for _, s := range files {
 		if err := s.scan(dialects); err != nil {
 			return err
 		}
-		if !slices.Contains(e.sources, s) {
-			e.sources = append(e.sources, s)
-		}
 	}
 	for _, d := range dialects {
-		if !slices.ContainsFunc(e.readings, func(r reading) bool { return r.mode == mode && r.dialect == d && slices.Equal(r.files, files) }) {
-			e.readings = append(e.readings, reading{mode, files, d})
+		if !slices.ContainsFunc(e.readings, func(r reading) bool {
+			return r.scope == sc && r.mode == mode && r.dialect == d && slices.Equal(r.files, files)
+		}) {
+			e.readings = append(e.readings, reading{sc, mode, files, d})
 		}
+	}
+	if len(e.readings) > maxReadings {
+		return errors.New("the command may load its files in too many ways to check; give --mode, or run a part of it")
 	}
 	return nil
 }
@@ -277,7 +265,7 @@ func (s *source) scan(dialects []*dotenv.Dialect) error {
 			return fmt.Errorf("%s: %w", s.label, err)
 		}
 	}
-	s.uses = Uses(s.File, dialects...)
+	s.uses = s.place.Uses(s.File, dialects...)
 	return nil
 }
 
@@ -292,12 +280,9 @@ func (e *Env) open(path string) (*source, error) {
 		return nil, err
 	}
 	defer f.Close()
-	s := &source{name: filepath.Base(path), label: filepath.ToSlash(path)}
+	s := &source{name: filepath.Base(path), label: e.shorten(path)}
 	if s.place, err = e.records.At(filepath.Dir(full)); err != nil {
 		return nil, err
-	}
-	if rel, err := filepath.Rel(e.req.Dir, path); err == nil {
-		s.label = filepath.ToSlash(rel)
 	}
 	if s.File, err = dotenv.Read(f); err != nil {
 		return nil, fmt.Errorf("%s: %w", s.label, err)
@@ -305,19 +290,31 @@ func (e *Env) open(path string) (*source, error) {
 	return s, nil
 }
 
-func (e *Env) openInProject(name string) (_ *source, err error) {
-	if i := slices.IndexFunc(e.sources, func(s *source) bool { return s.name == name }); i >= 0 {
+// shorten writes path for a message.
+func (e *Env) shorten(path string) string {
+	if rel, err := filepath.Rel(e.req.Dir, path); err == nil {
+		path = rel
+	}
+	return filepath.ToSlash(path)
+}
+
+// openIn reads the named file of a place, once.
+func (e *Env) openIn(p *Place, name string) (_ *source, err error) {
+	if i := slices.IndexFunc(e.sources, func(s *source) bool { return s.name == name && s.place.Dir == p.Dir }); i >= 0 {
 		return e.sources[i], nil
 	}
-	p, path := e.place, e.place.Path(name)
+	path := p.Path(name)
 	s := &source{place: p, name: name, label: name, absent: filepath.Dir(path) != p.Dir}
+	if e.sources = append(e.sources, s); e.place == nil || p.Dir != e.place.Dir {
+		s.label = e.shorten(filepath.Join(p.Dir, name))
+	}
 	if e.req.Agent == nil {
 		s.File, err = ReadFile(path)
 		return s, err
 	}
 	// The file may lie outside the workspace, but a link that an agent made may not lead out of the project.
 	root := p.root
-	if target := workspace.Follow(path); target == p.fileRecord(name).Path {
+	if target := workspace.Follow(path); p.fileRecord(name).Entries[target] != nil {
 		root, path = filepath.Dir(target), target
 	} else if s.absent {
 		root = p.checkout.inMain(root)

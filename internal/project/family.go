@@ -80,14 +80,19 @@ func Modes(loader dotenv.Loader, names []string) []string {
 	return modes
 }
 
-// CheckMode refuses a mode that has no file and is no usual one, as a slip would give .env's values.
-func CheckMode(mode string, names []string) error {
+// KnownModes returns those that have a file among names, and the usual ones.
+func KnownModes(names []string) []string {
 	known := slices.Concat(Modes("", names)[1:], []string{"development", "local", "production", "test"})
-	if mode == "" || slices.Contains(known, mode) {
+	slices.Sort(known)
+	return slices.Compact(known)
+}
+
+// CheckMode refuses a mode that is not known, as a slip would give .env's values.
+func CheckMode(mode string, names []string) error {
+	if mode == "" || slices.Contains(KnownModes(names), mode) {
 		return nil
 	}
-	slices.Sort(known)
-	return errors.New("no file is for that mode; there are " + strings.Join(slices.Compact(known), ", "))
+	return errors.New("no file is for that mode; there are " + strings.Join(KnownModes(names), ", "))
 }
 
 // Orders returns the lists of files, with the winner first, that a program of loader may read

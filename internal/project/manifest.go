@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"io"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -46,11 +47,13 @@ func Guesses(dir string) (found []Guess) {
 	if loader := readPackage(dir).loader(); loader != "" {
 		found = append(found, Guess{loader, "package.json"})
 	}
-	entries, _ := os.ReadDir(dir) // then nothing is known
-	if i := slices.IndexFunc(entries, func(e os.DirEntry) bool {
-		return pythonManifest.MatchString(e.Name()) && pythonPackage.MatchString(readText(filepath.Join(dir, e.Name())))
-	}); i >= 0 {
-		found = append(found, Guess{dotenv.Python, entries[i].Name()})
+	top, _ := fs.Glob(os.DirFS(dir), "*") // the patterns are sound
+	lists, _ := fs.Glob(os.DirFS(dir), "requirements*/*")
+	for _, name := range append(top, lists...) {
+		if pythonManifest.MatchString(name) && pythonPackage.MatchString(readText(filepath.Join(dir, name))) {
+			found = append(found, Guess{dotenv.Python, name})
+			break
+		}
 	}
 	for line := range strings.Lines(readText(filepath.Join(dir, "go.mod"))) {
 		if strings.Contains(line, "github.com/joho/godotenv ") && !strings.Contains(line, "// indirect") {
@@ -65,7 +68,7 @@ func Guesses(dir string) (found []Guess) {
 
 // An npmPackage is package.json.
 type npmPackage struct {
-	Version                                string
+	Name, Version                          string
 	Scripts, Dependencies, DevDependencies map[string]string
 }
 
@@ -106,25 +109,6 @@ func (p *Place) Dialects(loader dotenv.Loader, files ...*dotenv.File) []*dotenv.
 		major, _ = strconv.Atoi(m[1]) // one that overflows is the latest
 	}
 	return loader.DialectsOf(major, files...)
-}
-
-// commandWords returns those of a command, and of the npm scripts that it names.
-func commandWords(dir string, command []string) []string {
-	all := strings.Fields(strings.Join(command, " "))
-	if !slices.ContainsFunc(all, func(word string) bool {
-		return slices.Contains([]string{"npm", "pnpm", "yarn", "bun", "node"}, programName(word))
-	}) {
-		return all
-	}
-	scripts := readPackage(dir).Scripts
-	for i := 0; i < len(all); i++ {
-		name := all[i]
-		all = append(all, strings.Fields(scripts["pre"+name]+" "+scripts[name]+" "+scripts["post"+name])...)
-		delete(scripts, name)
-		delete(scripts, "pre"+name)
-		delete(scripts, "post"+name)
-	}
-	return all
 }
 
 func programName(path string) string {

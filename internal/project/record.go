@@ -38,18 +38,23 @@ type Record struct {
 	// Dirs are its folders. One stands for the same folder in every worktree too.
 	Dirs   []string      `json:"dirs"`
 	Loader dotenv.Loader `json:"loader,omitempty"`
+	// Contested tells that the loader is a guess, and another is likely too.
+	Contested bool `json:"contested,omitempty"`
+	// Alias is its name in its files' references, if that is another project's here.
+	Alias string `json:"alias,omitempty"`
 	// Files are by their names in the folder.
 	Files map[string]*FileRecord `json:"files"`
 }
 
 // A FileRecord is what a person has said about one file.
 type FileRecord struct {
-	// Path is where the file led at the import, with links followed.
-	Path string `json:"path,omitempty"`
 	// Refs are the references that it is given.
 	Refs []ref.Ref `json:"refs,omitempty"`
-	// Entries holds the [Digest] of each entry that it had at the import.
-	Entries []string `json:"entries,omitempty"`
+	// Entries holds the [Digest] of each entry that it had at the import. Each worktree or clone
+	// may have its own copy, so they are by where the file led, with links followed.
+	Entries map[string][]string `json:"entries_by_path,omitempty"`
+	// Rivals names the family's other files that set a secret's variable too.
+	Rivals map[ref.Ref][]string `json:"rivals,omitempty"`
 	// Disputes names the loaders that read a secret otherwise than it was stored.
 	Disputes map[ref.Ref][]dotenv.Loader `json:"disputes,omitempty"`
 }
@@ -76,13 +81,26 @@ func (f *FileRecord) Accept(refs ...ref.Ref) {
 
 // Dispute notes the loaders that read a secret otherwise, if any do.
 func (f *FileRecord) Dispute(secret ref.Ref, loaders []dotenv.Loader) {
-	if delete(f.Disputes, secret); loaders == nil {
+	note(&f.Disputes, secret, loaders)
+}
+
+// Rival notes the files that set a secret's variable too, if any do.
+func (f *FileRecord) Rival(secret ref.Ref, files []string) { note(&f.Rivals, secret, files) }
+
+// Saw notes the digests of the entries in the file's copy at path.
+func (f *FileRecord) Saw(path string, digests []string) {
+	maps.DeleteFunc(f.Entries, func(other string, _ []string) bool { return existing(other) == nil })
+	note(&f.Entries, path, digests)
+}
+
+func note[K comparable, V any](notes *map[K][]V, key K, values []V) {
+	if delete(*notes, key); values == nil {
 		return
 	}
-	if f.Disputes == nil {
-		f.Disputes = map[ref.Ref][]dotenv.Loader{}
+	if *notes == nil {
+		*notes = map[K][]V{}
 	}
-	f.Disputes[secret] = loaders
+	(*notes)[key] = values
 }
 
 // Digest tells whether an entry is still as it was written.

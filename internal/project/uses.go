@@ -3,6 +3,7 @@ package project
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/tongs/tongs/internal/dotenv"
 	"github.com/tongs/tongs/ref"
@@ -34,6 +35,34 @@ func Uses(f *dotenv.File, dialects ...*dotenv.Dialect) (uses []Use) {
 	}
 	slices.SortStableFunc(uses, func(a, b Use) int { return a.Start - b.Start })
 	return slices.CompactFunc(uses, func(a, b Use) bool { return a.Start == b.Start })
+}
+
+// Uses is [Uses] for a file of the place, with the references under which its secrets are stored.
+func (p *Place) Uses(f *dotenv.File, dialects ...*dotenv.Dialect) []Use {
+	uses := Uses(f, dialects...)
+	for i, u := range uses {
+		if p.Record != nil {
+			uses[i].Ref = rename(u.Ref, p.Record.Alias, p.Record.Name)
+		}
+	}
+	return uses
+}
+
+// Placeholder returns how the place's files write a stored secret.
+func (p *Place) Placeholder(r ref.Ref) string {
+	if p.Record != nil {
+		r = rename(r, p.Record.Name, p.Record.Alias)
+	}
+	return "{{" + r.String() + "}}"
+}
+
+// rename moves r to another project, if it is one of from's and both have a name.
+func rename(r ref.Ref, from, to string) ref.Ref {
+	if owner, _ := Owner(r); owner != from || from == "" || to == "" {
+		return r
+	}
+	moved, _ := ref.Parse("local://" + to + strings.TrimPrefix(r.Path(), from)) // a broken record gives no secret
+	return moved
 }
 
 // CheckPlaceholders refuses a broken one in e, so that a slip is not passed on as text.

@@ -1,6 +1,7 @@
 package envimport
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
@@ -23,7 +24,15 @@ type Gap struct {
 
 // Gaps returns those of the files, once each. It leaves out a name that is not the project's,
 // as a stranger's file must not choose what a service's secret is.
+//
+// If the project has another name here than in its files, their secrets are stored under that.
 func (f *Folder) Gaps(ctx context.Context, store *local.Store) (gaps []*Gap, _ error) {
+	if alias := f.referredTo(); alias != "" && !strings.EqualFold(alias, f.Project) && !slices.ContainsFunc(f.Files, func(file *File) bool {
+		return slices.ContainsFunc(f.accepted(file), func(u project.Use) bool { owner, _ := project.Owner(u.Ref); return owner == alias })
+	}) {
+		f.Place.Record = cmp.Or(f.Place.Record, &project.Record{Name: f.Project})
+		f.Place.Record.Alias = alias
+	}
 	entries, err := store.Entries(ctx)
 	if err != nil {
 		return nil, err
@@ -65,7 +74,7 @@ func (f *Folder) FillFrom(name string, plain *dotenv.File, gaps []*Gap) error {
 // valueFor returns what plain has in the place of g, or "".
 func (f *Folder) valueFor(g *Gap, plain *dotenv.File) (value string, _ error) {
 	before, after := g.Entry.Body[:g.Start-g.Entry.Start], g.Entry.Body[g.Start-g.Entry.Start+len(g.Text):]
-	for _, d := range f.dialects(plain) {
+	for _, d := range f.withRivals(plain) {
 		for _, e := range slices.Backward(d.Entries(plain)) {
 			if e.Name != g.Entry.Name {
 				continue
@@ -112,9 +121,7 @@ func (f *Folder) Fill(ctx context.Context, store *local.Store, gaps []*Gap) erro
 		for _, file := range f.Files {
 			for _, u := range f.uses(file) {
 				if slices.ContainsFunc(gaps, func(g *Gap) bool { return g.Ref == u.Ref }) {
-					for _, name := range file.names() {
-						r.File(name).Accept(u.Ref)
-					}
+					f.accept(r, file, u.Entry.Name, u.Ref)
 				}
 			}
 		}

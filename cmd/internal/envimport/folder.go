@@ -12,6 +12,7 @@ import (
 
 	"github.com/tongs/tongs/internal/dotenv"
 	"github.com/tongs/tongs/internal/project"
+	"github.com/tongs/tongs/ref"
 )
 
 // A Folder is the files that one command works on, and their project.
@@ -25,7 +26,7 @@ type Folder struct {
 	Manifest string
 
 	records project.Records
-	// rivals are the loaders that other manifests name.
+	// rivals are the loaders that may be in use as well as a guess.
 	rivals []dotenv.Loader
 	// others are the folder's further .env files, as far as they can be read.
 	others []*File
@@ -57,7 +58,9 @@ func Open(records project.Records, dir, name string) (*Folder, error) {
 			f.Files = append(f.Files, file)
 		}
 	}
-	for _, name := range project.Siblings(place.Dir) {
+	siblings := slices.Concat(project.Siblings(place.Dir), place.Names())
+	slices.Sort(siblings)
+	for _, name := range slices.Compact(siblings) {
 		other, err := openFile(place.Path(name))
 		if err != nil || slices.Contains(wanted, name) {
 			continue
@@ -80,17 +83,31 @@ func (f *Folder) sameAs(file *File) *File {
 }
 
 func (f *Folder) guessLoader() {
-	if f.Place.Record != nil && f.Place.Record.Loader != "" {
-		f.Loader = f.Place.Record.Loader
+	record := cmp.Or(f.Place.Record, &project.Record{})
+	if f.Loader, f.Manifest, f.rivals = record.Loader, "", nil; f.Loader != "" && !record.Contested {
 		return
 	}
-	for i, guess := range f.Place.Guesses() {
-		if i == 0 {
+	for _, guess := range f.Place.Guesses() {
+		if f.Loader == "" {
 			f.Loader, f.Manifest = guess.Loader, guess.Manifest
-		} else {
+		} else if guess.Loader != f.Loader {
 			f.rivals = append(f.rivals, guess.Loader)
 		}
 	}
+	// A Compose file does not show that no program reads the files too. Between them, these two
+	// stand for the others, but for those that expand nothing and so could not use ${NAME}.
+	if f.Loader == dotenv.Compose {
+		f.rivals = append(f.rivals, dotenv.Python, dotenv.DotenvExpand)
+	}
+}
+
+// withRivals returns the ways in which the project's loader may read files, and then those of its rivals.
+func (f *Folder) withRivals(files ...*dotenv.File) []*dotenv.Dialect {
+	all := f.Place.Dialects(f.Loader, files...)
+	for _, rival := range f.rivals {
+		all = append(all, rival.Dialects()...)
+	}
+	return all
 }
 
 // UseLoader overrules the guess, or the record.
@@ -102,7 +119,7 @@ func (f *Folder) dialects(file *dotenv.File) []*dotenv.Dialect {
 }
 
 func (f *Folder) uses(file *File) []project.Use {
-	return project.Uses(file.doc, f.dialects(file.doc)...)
+	return f.Place.Uses(file.doc, f.dialects(file.doc)...)
 }
 
 // referredTo returns the project whose imported secrets the files refer to, or "".
@@ -164,13 +181,13 @@ func taken(other *project.Record) error {
 // Record saves the claim and the loader, and what change adds.
 func (f *Folder) Record(ctx context.Context, change func(*project.Record)) error {
 	r, err := f.records.Update(ctx, f.Project, func(r *project.Record) error {
-		if f.Place.Record == nil && r.Dirs != nil && !slices.Contains(r.Dirs, f.Place.Identity()) { // since the claim
+		if cmp.Or(f.Place.Record, &project.Record{}).Dirs == nil && r.Dirs != nil && !slices.Contains(r.Dirs, f.Place.Identity()) { // since the claim
 			return taken(r)
 		}
 		if !slices.Contains(r.Dirs, f.Place.Identity()) {
 			r.Dirs = append(slices.DeleteFunc(r.Dirs, func(dir string) bool { return !exists(dir) }), f.Place.Identity())
 		}
-		r.Loader = f.Loader
+		r.Loader, r.Contested, r.Alias = f.Loader, f.rivals != nil, cmp.Or(f.Place.Record, r).Alias
 		change(r)
 		return nil
 	})
@@ -178,6 +195,32 @@ func (f *Folder) Record(ctx context.Context, change func(*project.Record)) error
 		f.Place.Record = r
 	}
 	return err
+}
+
+// accept lets the file, under each of its names, have a secret for the named variable. It
+// notes which files set that too, so that an agent gains nothing by removing them.
+func (f *Folder) accept(r *project.Record, file *File, variable string, secret ref.Ref) {
+	var rivals []string
+	for _, other := range slices.Concat(f.Files, f.others) {
+		if other != file && f.sets(other.doc, variable) {
+			rivals = append(rivals, other.names()...)
+		}
+	}
+	for _, name := range file.names() {
+		r.File(name).Accept(secret)
+		r.File(name).Rival(secret, rivals)
+	}
+}
+
+func (f *Folder) sets(doc *dotenv.File, variable string) bool {
+	return slices.ContainsFunc(f.dialects(doc)[0].Entries(doc), func(e dotenv.Entry) bool { return e.Name == variable && !e.Bare })
+}
+
+// accepted returns the placeholders of the file for which a person has vouched.
+func (f *Folder) accepted(file *File) []project.Use {
+	return slices.DeleteFunc(f.uses(file), func(u project.Use) bool {
+		return !slices.ContainsFunc(file.names(), func(name string) bool { return f.Place.Accepts(name, u.Ref) })
+	})
 }
 
 // Unaccepted returns the references that no person has vouched for, for each file that has any.

@@ -12,7 +12,7 @@ import (
 	"github.com/tongs/tongs/resolver/local"
 )
 
-func placeholder(r ref.Ref) string { return "{{" + r.String() + "}}" }
+func (p *Plan) placeholder(s *Secret) string { return p.folder.Place.Placeholder(s.Ref) }
 
 // source is how s is written, which [Folder.Undo] puts back: its quote, an =, and its text.
 func (fp *FilePlan) source(s *Secret) resolver.Secret {
@@ -77,20 +77,25 @@ func (p *Plan) Copy(ctx context.Context, store *local.Store) error {
 func (p *Plan) Record(ctx context.Context) error {
 	after := map[*FilePlan]*dotenv.File{}
 	for _, fp := range p.Files {
-		doc, err := fp.rewritten(func(s *Secret) string { return placeholder(s.Ref) })
+		doc, err := fp.rewritten(p.placeholder)
 		if after[fp] = doc; err != nil {
 			return err
 		}
 	}
 	return p.folder.Record(ctx, func(r *project.Record) {
+		for _, file := range slices.Concat(p.folder.Files, p.folder.others) { // each may have a new rival
+			for _, u := range p.folder.accepted(file) {
+				p.folder.accept(r, file, u.Entry.Name, u.Ref)
+			}
+		}
 		for _, fp := range p.Files {
+			for _, s := range fp.Secrets {
+				p.folder.accept(r, fp.File, s.Name, s.Ref)
+			}
 			for _, name := range fp.names() {
-				record := r.File(name)
-				record.Path, record.Entries = fp.path, digests(append(p.folder.dialects(after[fp]), dotenv.Own), after[fp])
-				record.Accept(slices.DeleteFunc(slices.Clone(fp.Refs), func(r ref.Ref) bool { return !p.folder.Place.Accepts(name, r) })...)
+				r.File(name).Saw(fp.path, digests(append(p.folder.dialects(after[fp]), dotenv.Own), after[fp]))
 				for _, s := range fp.Secrets {
-					record.Accept(s.Ref)
-					record.Dispute(s.Ref, s.disputes)
+					r.File(name).Dispute(s.Ref, s.disputes)
 				}
 			}
 		}
@@ -122,7 +127,7 @@ func (p *Plan) Rewrite(ctx context.Context, store *local.Store) error {
 		}
 	}
 	for _, fp := range p.Files {
-		doc, err := fp.rewritten(func(s *Secret) string { return placeholder(s.Ref) })
+		doc, err := fp.rewritten(p.placeholder)
 		if err == nil {
 			err = fp.write(doc)
 		}

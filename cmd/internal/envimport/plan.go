@@ -112,7 +112,11 @@ func (f *Folder) Plan(o Overrides) (*Plan, error) {
 func (f *Folder) newPlan(files []*File, o Overrides) *Plan {
 	p := &Plan{folder: f, overrides: o, judge: f.judge(), isSet: map[string]bool{}, known: mask.New()}
 	for _, file := range files {
-		p.Files = append(p.Files, &FilePlan{File: file, dialects: f.dialects(file.doc)})
+		fp := &FilePlan{File: file, dialects: f.dialects(file.doc)}
+		for _, u := range f.uses(file) {
+			fp.Refs = append(fp.Refs, u.Ref)
+		}
+		p.Files = append(p.Files, fp)
 	}
 	for _, file := range slices.Concat(f.Files, f.others) {
 		for _, e := range f.dialects(file.doc)[0].Entries(file.doc) {
@@ -183,7 +187,6 @@ func (p *Plan) sortEntry(fp *FilePlan, e dotenv.Entry) (decided bool, _ error) {
 	case err != nil && !forced:
 		return false, fmt.Errorf("line %d: %w; mend it, or if the braces are part of a secret, name the variable with --secret", e.Line, err)
 	case len(t.Refs()) > 0:
-		fp.Refs = append(fp.Refs, t.Refs()...)
 		return true, nil
 	case e.Bare || strings.Trim(fp.doc.Text[e.Start:writtenEnd(fp.doc, e)], "=") == "": // unset, or a stray line of base64, whose "name" is not to be shown
 		return true, nil

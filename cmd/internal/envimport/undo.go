@@ -14,15 +14,15 @@ import (
 	"github.com/tongs/tongs/resolver/local"
 )
 
-// Imported returns the files' references to secrets that an import, or fill, has stored.
-// Others were never in a dotenv file, and an agent may have written them there.
+// Imported returns the files' references to secrets that an import, or fill, has stored, and
+// that they are given. An agent or a stranger may have written any other there.
 func (f *Folder) Imported(ctx context.Context, store *local.Store) (refs []ref.Ref, _ error) {
 	entries, err := store.Entries(ctx)
 	if err != nil {
 		return nil, err
 	}
 	for _, file := range f.Files {
-		for _, u := range f.uses(file) {
+		for _, u := range f.accepted(file) {
 			name, hashed := project.Owner(u.Ref)
 			owner, err := f.records.Get(name)
 			if err != nil {
@@ -34,7 +34,9 @@ func (f *Folder) Imported(ctx context.Context, store *local.Store) (refs []ref.R
 			}
 		}
 	}
-	if refs == nil {
+	if others := f.Unaccepted(); refs == nil && others != nil {
+		return nil, fmt.Errorf("there is nothing to undo: %w", others[0])
+	} else if refs == nil {
 		return nil, errors.New("no file refers to an imported secret, so there is nothing to undo")
 	}
 	return refs, nil
@@ -61,9 +63,19 @@ func (f *Folder) Undo(ctx context.Context, store *local.Store, refs []ref.Ref) e
 	return nil
 }
 
+// Left names the placeholders that stand in the files.
+func (f *Folder) Left() (left []string) {
+	for _, file := range f.Files {
+		for _, u := range f.uses(file) {
+			left = append(left, fmt.Sprintf("%s: line %d: %s", file.Name, u.Entry.Line, u.Text))
+		}
+	}
+	return left
+}
+
 func (f *Folder) restored(file *File, entries map[string]local.Entry, refs []ref.Ref) (*dotenv.File, error) {
 	var edits []dotenv.Edit
-	for _, u := range f.uses(file) {
+	for _, u := range f.accepted(file) {
 		if !slices.Contains(refs, u.Ref) {
 			continue
 		}

@@ -27,10 +27,15 @@ func TestUndoRevealsOnlyImportedSecrets(t *testing.T) {
 	r := newRig(t)
 	r.must(r.store.Store(t.Context(), ref.MustParse("local://team/db/url"), resolver.NewSecret(other)))
 	r.rewritten(".env", "TOKEN=<key>")
-	moved := r.save("moved/.env", "BOTH={{local://shop/.env/TOKEN}}:{{local://team/db/url}}")
-	r.must(r.undo(moved))
-	r.holds(moved, "BOTH=<key>:{{local://team/db/url}}")
-	r.fails(r.undo(moved), "nothing to undo")
+	const text = "BOTH={{local://shop/.env/TOKEN}}:{{local://team/db/url}}"
+	r.fails(r.undo(r.save(".env.local", text)), "no import has stored local://shop/.env/TOKEN for this file")
+	r.save(".env", text)
+	family, err := Open(r.records, r.dir, "")
+	r.must(err)
+	r.must(r.undo(family))
+	r.holds(family, "BOTH=<key>:{{local://team/db/url}}")
+	r.holds(r.open(".env.local"), text)
+	r.fails(r.undo(family), "nothing to undo")
 }
 
 func TestUndoSpellsAReplacedValueForTheLoader(t *testing.T) {

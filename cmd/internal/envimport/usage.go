@@ -2,6 +2,7 @@ package envimport
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -33,7 +34,7 @@ func usages(p *project.Place, keep func(project.Use) bool) (all []Usage) {
 		if err != nil {
 			continue // nothing can load it
 		}
-		uses := slices.DeleteFunc(project.Uses(file.doc, p.Loader().Dialects(file.doc)...), func(u project.Use) bool {
+		uses := slices.DeleteFunc(p.Uses(file.doc, p.Loader().Dialects(file.doc)...), func(u project.Use) bool {
 			return !keep(u) || !p.Accepts(name, u.Ref)
 		})
 		if len(uses) > 0 {
@@ -44,7 +45,7 @@ func usages(p *project.Place, keep func(project.Use) bool) (all []Usage) {
 }
 
 // Variable returns where the project around dir takes the named variable from a secret.
-// With a mode, only the file that wins in it counts.
+// With a mode, only the file that wins in it counts, and no other mode may share its secret.
 func Variable(records project.Records, dir, name, mode string) ([]Usage, error) {
 	p, found, err := records.Find(dir)
 	if err != nil || !found {
@@ -55,11 +56,34 @@ func Variable(records project.Records, dir, name, mode string) ([]Usage, error) 
 		return all, err
 	}
 	for _, file := range project.Orders(p.Loader(), mode)[0] {
-		if i := slices.IndexFunc(all, func(u Usage) bool { return u.file.Name == file }); i >= 0 {
-			return all[i : i+1], nil
+		entry, set := lastEntry(p, file, name)
+		if !set {
+			continue
 		}
+		i := slices.IndexFunc(all, func(u Usage) bool { return u.file.Name == file && u.Uses[len(u.Uses)-1].Entry == entry })
+		if i < 0 {
+			return nil, fmt.Errorf("in that mode, %s sets %s, with no secret of its own; write the value there, and run `tongs secret import --rewrite --secret %[2]s`", file, name)
+		}
+		secret := all[i].Uses[len(all[i].Uses)-1].Ref
+		if own := ".env." + mode; file != own && file != own+".local" || len(usages(p, func(u project.Use) bool { return u.Ref == secret })) > 1 {
+			return nil, fmt.Errorf("%s takes %s, which serves other modes too; to mean it for them all, give that name and no mode. "+
+				"For this mode alone, write the value in %s, and run `tongs secret import --rewrite`", name, secret, own)
+		}
+		return all[i : i+1], nil
 	}
 	return nil, nil
+}
+
+// lastEntry returns the assignment to a variable that counts in the named file.
+func lastEntry(p *project.Place, file, variable string) (last dotenv.Entry, set bool) {
+	if doc, err := project.ReadFile(p.Path(file)); err == nil { // or nothing can load it
+		for _, e := range p.Loader().Dialects(doc)[0].Entries(doc) {
+			if e.Name == variable && !e.Bare {
+				last, set = e, true
+			}
+		}
+	}
+	return last, set
 }
 
 // PlainIn returns a file of the project around dir that sets the named variable without a reference, or "".
@@ -69,9 +93,7 @@ func PlainIn(records project.Records, dir, name string) string {
 		return ""
 	}
 	for _, file := range p.Names() {
-		if doc, err := project.ReadFile(p.Path(file)); err == nil && slices.ContainsFunc(p.Loader().Dialects(doc)[0].Entries(doc), func(e dotenv.Entry) bool {
-			return e.Name == name && !dotenv.Placeholder().MatchString(e.Body)
-		}) {
+		if e, set := lastEntry(p, file, name); set && !dotenv.Placeholder().MatchString(e.Body) {
 			return file
 		}
 	}
@@ -105,7 +127,7 @@ func (u Usage) IsRecorded() bool { return u.place.Record != nil }
 func (u Usage) Repoint(ctx context.Context, records project.Records, to ref.Ref) error {
 	var edits []dotenv.Edit
 	for _, use := range u.Uses {
-		edits = append(edits, dotenv.Edit{Start: use.Start, End: use.Start + len(use.Text), Text: placeholder(to)})
+		edits = append(edits, dotenv.Edit{Start: use.Start, End: use.Start + len(use.Text), Text: u.place.Placeholder(to)})
 	}
 	doc, err := u.file.doc.With(edits)
 	if err != nil {
@@ -114,14 +136,17 @@ func (u Usage) Repoint(ctx context.Context, records project.Records, to ref.Ref)
 	d, from := u.place.Loader().Dialects(doc)[0], u.Uses[0].Ref
 	_, err = records.Update(ctx, u.place.Name(), func(r *project.Record) error {
 		for name, f := range r.Files {
-			if name != filepath.Base(u.Path) && f.Path != u.file.path {
+			if name != filepath.Base(u.Path) && f.Entries[u.file.path] == nil {
 				continue
 			}
 			f.Accept(to)
 			f.Dispute(to, f.Disputes[from])
+			f.Rival(to, f.Rivals[from])
 			for i, e := range d.Entries(u.file.doc) {
-				if now := project.Digest(d.Entries(doc)[i]); slices.Contains(f.Entries, project.Digest(e)) && !slices.Contains(f.Entries, now) {
-					f.Entries = append(f.Entries, now)
+				for path, seen := range f.Entries {
+					if now := project.Digest(d.Entries(doc)[i]); slices.Contains(seen, project.Digest(e)) && !slices.Contains(seen, now) {
+						f.Entries[path] = append(seen, now)
+					}
 				}
 			}
 		}

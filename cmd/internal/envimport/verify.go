@@ -89,11 +89,7 @@ func (p *Plan) Verify() error {
 
 func (p *Plan) verify(t trial, order []string) error {
 	before, after := pick(t.before, order), pick(t.after, order)
-	dialects := p.folder.Place.Dialects(p.folder.Loader, before...)
-	own := len(dialects)
-	for _, rival := range p.folder.rivals {
-		dialects = append(dialects, rival.Dialects()...)
-	}
+	dialects, own := p.folder.withRivals(before...), len(p.folder.Place.Dialects(p.folder.Loader, before...))
 	wants, needed, changed := make([]map[string]string, len(dialects)), map[string]bool{}, map[string]*dotenv.Dialect{}
 	for i, d := range dialects {
 		wants[i] = d.Load(before, nil, t.secrets)
