@@ -34,6 +34,9 @@ func here(parts ...string) string {
 // Compose returns the path of Docker Compose.
 func Compose() string { return here("../../../.tools/compose/bin/docker-compose") }
 
+// Modules returns the node_modules folder that holds the libraries for JavaScript.
+func Modules() string { return here("testdata", "node_modules") }
+
 // All returns a program for each dialect of each loader.
 func All(t testing.TB) (all []Program) {
 	godotenv := filepath.Join(t.TempDir(), "godotenv")
