@@ -4,10 +4,12 @@
 //
 // This package holds no code. A call passes through these:
 //
-//   - [github.com/tongs/tongs/mcpserver] offers the tools to an MCP client.
-//     Each passes one pipeline: validate, gate, audit, run, sanitize.
-//   - [github.com/tongs/tongs/runner] checks the request, and makes the HTTP
-//     call or runs the command. Its sub-package service says where a secret may go.
+//   - [github.com/tongs/tongs/mcpserver] offers the tools to an MCP client, or
+//     protects a host's own server. Its sub-package tool holds them, with no MCP, and
+//     host assembles everything from the user's configuration.
+//   - [github.com/tongs/tongs/runner] takes each call through one pipeline:
+//     prepare, gate, audit, run, mask. It makes the HTTP call or runs the command.
+//     Its sub-package service says where a secret may go.
 //     A host hands in the others that it needs: db queries PostgreSQL, MySQL and
 //     Redis, sigv4 signs for AWS, proxy lets a command work with stand-ins for its
 //     secrets, and sandbox confines it.
@@ -28,9 +30,9 @@
 // Imports point one way, so a host links only what it uses:
 //
 //	cmd → mcpserver → runner → lease → resolver → ref
-//	          │          └→ mask, audit
+//	          │          └→ firewall/gate, mask, audit
 //	          └→ firewall, scanner → mask
 //
-// The tongs command only assembles these packages. For the wiring, see
-// examples/quickstart; for what Tongs does not protect against, docs/threat-model.md.
+// The tongs command only assembles these packages. To start, see
+// examples/host; for what Tongs does not protect against, docs/threat-model.md.
 package tongs

@@ -61,8 +61,8 @@ type SandboxSpec struct {
 	Proxy string
 	// Files are readable inside, at the same paths.
 	Files []string
-	// Attended tells that it is a person's own command, which may use their terminal.
-	Attended bool
+	// Foreground tells that it is a person's own command, which may use their terminal.
+	Foreground bool
 }
 
 // checkConfinement tells whether c can be had. A sandbox that cannot is an error,

@@ -75,7 +75,7 @@ func (job Job) run(ctx context.Context, call *Call, l *launch) (ExecResult, erro
 		job.show(call.warnings)
 		shown = len(call.warnings)
 		out := newJobOutput(call, job)
-		code, err := proc.Attend(ctx, cmd, proc.Streams{
+		code, err := proc.Foreground(ctx, cmd, proc.Streams{
 			In: job.Stdin, Out: job.Stdout, Err: job.Stderr, MaskedOut: out.stdout, MaskedErr: out.stderr, Confined: job.Sandbox,
 		})
 		err = cmp.Or(err, out.close())

@@ -76,7 +76,7 @@ func (l *launch) refs() []ref.Ref {
 func (l *launch) run(ctx, fetching context.Context, call *Call, execute func(*exec.Cmd) (ExecResult, error)) (ExecResult, error) {
 	// However critical the command, each critical request that it sends is a call of its own.
 	call.allowed.effect = min(call.allowed.effect, flow.Write)
-	spec := SandboxSpec{Attended: call.byPerson}
+	spec := SandboxSpec{Foreground: call.byPerson}
 	if err := l.bind(fetching, call, l.cmd); err != nil {
 		return ExecResult{}, err
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tongs/tongs/internal/advice"
 	"github.com/tongs/tongs/internal/dotenv"
 	"github.com/tongs/tongs/ref"
 )
@@ -23,12 +24,13 @@ type Unaccepted struct {
 	Uses []Use
 }
 
-func (u *Unaccepted) Unwrap() error { return ErrUnaccepted }
+func (u *Unaccepted) Is(target error) bool { return target == ErrUnaccepted }
+func (u *Unaccepted) Error() string        { return u.Unwrap().Error() }
 
-func (u *Unaccepted) Error() string {
+func (u *Unaccepted) Unwrap() error {
 	first := u.Uses[0]
-	return fmt.Sprintf("%s: line %d: no import has stored %s for this file. A person can accept it with `tongs run` in their own "+
-		"terminal, or store missing values with `tongs secret fill`", u.File, first.Entry.Line, first.Ref)
+	return advice.Add(fmt.Errorf("%s: line %d: no import has stored %s for this file", u.File, first.Entry.Line, first.Ref),
+		"a person can accept it with `tongs run` in their own terminal, or store missing values with `tongs secret fill`")
 }
 
 // checkAccepted refuses the first of files that uses one of refs, and may not.

@@ -2,12 +2,14 @@ package project
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/tongs/tongs/internal/advice"
 	"github.com/tongs/tongs/internal/dotenv"
 	"github.com/tongs/tongs/ref"
 )
@@ -180,14 +182,15 @@ func (e *Env) mismatches(wants []map[string]string, env, preset map[string]strin
 
 // A Disagreement is the error for a variable that may have had either of two values.
 type Disagreement struct {
-	text string
+	text, advice string
 	// OfModes tells that a mode would settle it.
 	OfModes bool
 	// mayPass tells that the two would be alike if their secrets were.
 	mayPass bool
 }
 
-func (d *Disagreement) Error() string { return d.text }
+func (d *Disagreement) Error() string { return d.Unwrap().Error() }
+func (d *Disagreement) Unwrap() error { return advice.Add(errors.New(d.text), "%s", d.advice) }
 
 // agree returns the one value that name has under all readings. A reading or a scope that
 // lacks it has no say, as its program would not miss it. A mode that lacks it must not get it.
@@ -234,15 +237,15 @@ func (e *Env) disagreement(name string, wants []map[string]string, i, j int) err
 		if a.setter(name) == b.setter(name) {
 			cause = fmt.Sprintf("in %s it uses a variable that differs between them", a.setter(name).label)
 		}
-		return &Disagreement{mayPass: mayPass, text: fmt.Sprintf("the command's programs need different values of %s: %s; "+
-			"start each with a `tongs run` of its own, in its folder", label, cause)}
+		return &Disagreement{mayPass: mayPass, text: fmt.Sprintf("the command's programs need different values of %s: %s", label, cause),
+			advice: "start each with a `tongs run` of its own, in its folder"}
 	}
 	if a.mode == b.mode && slices.Equal(a.files, b.files) {
 		fix := "write it so that both read it alike"
 		if e.loader == "" {
 			fix = "a person can name the project's loader with `tongs secret import --loader`"
 		}
-		return fmt.Errorf("%s: %s and %s read %s differently; %s", a.where(name), a.dialect.Name, b.dialect.Name, label, fix)
+		return advice.Add(fmt.Errorf("%s: %s and %s read %s differently", a.where(name), a.dialect.Name, b.dialect.Name, label), "%s", fix)
 	}
 	d := &Disagreement{OfModes: a.mode != b.mode || a.mode == "", mayPass: mayPass}
 	switch fileA, fileB := a.setter(name), b.setter(name); {
@@ -257,10 +260,10 @@ func (e *Env) disagreement(name string, wants []map[string]string, i, j int) err
 	case !d.OfModes:
 		d.text += fmt.Sprintf(", and programs differ over which wins in this mode; set it in .env.%s.local, or name the files with --env-file", a.mode)
 	case e.req.Agent != nil:
-		d.text += "; a person can give the command a mode with `tongs secret import --allow COMMAND --mode MODE`"
+		d.advice = "a person can give the command a mode with `tongs secret import --allow COMMAND --mode MODE`"
 	default:
 		modes := slices.DeleteFunc([]string{a.mode, b.mode}, func(mode string) bool { return mode == "" })
-		d.text += fmt.Sprintf("; say which applies with --mode, such as --mode %s, or name the files with --env-file", cmp.Or(append(modes, "local")...))
+		d.advice = fmt.Sprintf("say which applies with --mode, such as --mode %s, or name the files with --env-file", cmp.Or(append(modes, "local")...))
 	}
 	return d
 }

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tongs/tongs/internal/advice"
 	"github.com/tongs/tongs/internal/atomicfile"
 	"github.com/tongs/tongs/internal/dotenv"
 	"github.com/tongs/tongs/internal/workspace"
@@ -89,8 +90,8 @@ func (e *Env) readServices(env map[string]string) error {
 			case e.req.Agent != nil && !slices.Contains(e.Refs, u.Ref): // it may have written the Compose file
 				return fmt.Errorf("%s: line %d: Compose would take %s from there, which this command's mode overrides", s.label, u.Entry.Line, s.labelOf(u.Entry))
 			case slices.Contains(s.place.fileRecord(s.name).Disputes[u.Ref], dotenv.Compose):
-				return fmt.Errorf("%s: line %d: before the import, Compose read %s otherwise than the project's loader, whose value is stored; "+
-					"store the one that both are to get with `tongs secret set %s`", s.label, u.Entry.Line, u.Entry.Name, u.Ref.Path())
+				return advice.Add(fmt.Errorf("%s: line %d: before the import, Compose read %s otherwise than the project's loader, whose value is stored", s.label, u.Entry.Line, u.Entry.Name),
+					"store the one that both are to get with `tongs secret set %s`", u.Ref.Path())
 			}
 		}
 	}
@@ -122,9 +123,9 @@ func (e *Env) openForService(path string) (*source, error) {
 	switch {
 	case s.uses == nil:
 	case !e.compose.call.direct || e.req.Agent != nil:
-		return nil, fmt.Errorf("%s holds references, and is none of this command's files; a person can run Compose itself with `tongs run`", s.label)
+		return nil, advice.Add(fmt.Errorf("%s holds references, and is none of this command's files", s.label), "a person can run Compose itself with `tongs run`")
 	case !isWithin(cmp.Or(checkoutOf(e.req.Dir).top, workspace.Follow(e.compose.call.dir)), s.place.Dir):
-		return nil, fmt.Errorf("%s holds references, and lies outside the project; name it with `tongs run --env-file` too", s.label)
+		return nil, advice.Add(fmt.Errorf("%s holds references, and lies outside the project", s.label), "name it with `tongs run --env-file` too")
 	}
 	return s, nil
 }
@@ -236,7 +237,7 @@ func (e *Env) checkTaken(call *composeCall, started, env, secrets map[string]str
 	got := readModel(call, env).taken(call.environment(started, nil))
 	for _, name := range slices.Sorted(maps.Keys(got)) {
 		if got[name] != want[name] {
-			return fmt.Errorf("the value of %s that is set for the project's loader is not the one that Compose had; run Compose itself with `tongs run`", e.labelOf(name))
+			return advice.Add(fmt.Errorf("the value of %s that is set for the project's loader is not the one that Compose had", e.labelOf(name)), "run Compose itself with `tongs run`")
 		}
 	}
 	return nil

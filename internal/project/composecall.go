@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tongs/tongs/internal/advice"
 	"github.com/tongs/tongs/internal/dotenv"
 )
 
@@ -72,7 +73,7 @@ func (e *Env) noteIndirect(s step, usual *composeCall, env map[string]string) er
 			return nil
 		}
 		if model := readModel(call, env); len(model.needy()) > 0 || model.unsupported != nil {
-			return errors.New("a script runs Compose with -f or in another folder, and an env_file would give containers references; run that command itself with `tongs run`")
+			return advice.Add(errors.New("a script runs Compose with -f or in another folder, and an env_file would give containers references"), "run that command itself with `tongs run`")
 		}
 	} else if isEngine(s.words[0]) {
 		paths, _ := options(s.words, "--env-file")

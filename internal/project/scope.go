@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/tongs/tongs/internal/advice"
 	"github.com/tongs/tongs/internal/dotenv"
 )
 
@@ -54,8 +55,7 @@ func (e *Env) readStep(start *Place, s step, env map[string]string, isCompose bo
 		p, found = start, e.place != nil
 	}
 	if p.Dir != start.Dir && (!mayReach(start, p.Dir) || e.req.Agent != nil && p.Name() != start.Name()) {
-		return fmt.Errorf("the command starts a program in %s, whose files hold another project's references; "+
-			"a person can run that there with `tongs run`, or allow it there", e.shorten(p.Dir))
+		return advice.Add(fmt.Errorf("the command starts a program in %s, whose files hold another project's references", e.shorten(p.Dir)), "a person can run that there with `tongs run`, or allow it there")
 	}
 	sc := &scope{place: p, sets: s.sets, earlySets: s.earlySets, spare: s.words == nil, byNode: s.words != nil && oneOf("node tsx")(s.words[0])}
 	late, err := e.openNamed(start, sc, s.files)
@@ -104,7 +104,7 @@ func (e *Env) openNamed(start *Place, sc *scope, paths []string) (late []string,
 		isOwn, isSecret := p.Dir == sc.place.Dir && slices.Contains(p.Names(), name), holdsReferences(p.Path(name))
 		switch agent := e.req.Agent != nil; {
 		case !mayReach(start, p.Dir) && (agent || isSecret):
-			return nil, fmt.Errorf("the command loads %s, which lies outside the project; a person can name it with `tongs run --env-file` too", e.shorten(path))
+			return nil, advice.Add(fmt.Errorf("the command loads %s, which lies outside the project", e.shorten(path)), "a person can name it with `tongs run --env-file` too")
 		case agent && isSecret && (!isOwn || !slices.Contains(slices.Concat(Orders(e.loader, e.req.Mode)...), name)):
 			return nil, fmt.Errorf("the command loads %s, which holds references and is not of its mode; a person can allow it with that file or its mode", e.shorten(path))
 		case isOwn && e.req.Mode != "":

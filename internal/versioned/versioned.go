@@ -6,6 +6,8 @@ package versioned
 import (
 	"errors"
 	"fmt"
+
+	"github.com/tongs/tongs/internal/advice"
 )
 
 // ErrUnreadable matches the error for a record that is damaged or has a later format.
@@ -27,7 +29,7 @@ func Newer[N int | uint64](name string, format, latest N) error {
 // remedy tells a person what to do then.
 func Check(name string, format, latest int, intact bool, remedy string) error {
 	if format < 1 || format <= latest && !intact {
-		return unreadable{fmt.Errorf("%s is damaged; %s", name, remedy)}
+		return advice.Add(unreadable{fmt.Errorf("%s is damaged", name)}, "%s", remedy)
 	}
 	return Newer(name, format, latest)
 }

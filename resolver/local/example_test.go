@@ -30,6 +30,6 @@ func Example() {
 	credential, err := store.Resolve(ctx, github)
 	fmt.Println(credential.Fields, err)
 	// Output:
-	// not found: store it with `tongs secret set github`
+	// not found; store it with `tongs secret set github`
 	// map[value:[hidden]] <nil>
 }

@@ -69,12 +69,12 @@ func (ps *pools) join(key poolKey, holds []lease.Hold, connect func(context.Cont
 	if ps.closed {
 		p.end()
 	}
-	go ps.attend(key, p)
+	go ps.retire(key, p)
 	return member{pool: p}
 }
 
-// attend ends p in order: no new queries, no running ones, no connections, no holds.
-func (ps *pools) attend(key poolKey, p *pool) {
+// retire ends p in order: no new queries, no running ones, no connections, no holds.
+func (ps *pools) retire(key poolKey, p *pool) {
 	defer close(p.done)
 	for _, hold := range p.holds {
 		go func() {

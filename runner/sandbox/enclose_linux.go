@@ -86,7 +86,7 @@ func (s *Sandbox) enclose(ctx context.Context, cmd *exec.Cmd, cell runner.Sandbo
 		}
 	}()
 	p := plan{
-		Args: cmd.Args, Proxy: cell.Proxy, Relay: cell.Attended && s.cfg.Relay != nil,
+		Args: cmd.Args, Proxy: cell.Proxy, Relay: cell.Foreground && s.cfg.Relay != nil,
 		Nohup: signal.Ignored(unix.SIGHUP), Files: git.files(v, before), Guards: before.guards(),
 	}
 	if p.Path, err = filepath.Abs(cmd.Path); err != nil {
@@ -117,7 +117,7 @@ func (s *Sandbox) enclose(ctx context.Context, cmd *exec.Cmd, cell runner.Sandbo
 		defer report.Close()
 		bridge.close()
 		swept := before.sweep()
-		if swept != nil && !cell.Attended && errors.Is(ctx.Err(), context.Canceled) && s.cfg.Warn != nil {
+		if swept != nil && !cell.Foreground && errors.Is(ctx.Err(), context.Canceled) && s.cfg.Warn != nil {
 			s.cfg.Warn(swept)
 		}
 		return errors.Join(readReport(ctx, report), swept)

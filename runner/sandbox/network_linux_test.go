@@ -89,7 +89,7 @@ func TestOnlyAnAttendedCommandGetsTheRelay(t *testing.T) {
 	r.Relay = shout
 	r.equal(r.probe("relay"), "unreachable")
 
-	r.cell.Attended, r.cell.Proxy = true, r.listen("tcp", "127.0.0.1:0")
+	r.cell.Foreground, r.cell.Proxy = true, r.listen("tcp", "127.0.0.1:0")
 	r.equal(r.probe("relay"), "HELLO")
 	r.equal(r.probe("dial", "tcp", r.cell.Proxy), "HELLO")
 }

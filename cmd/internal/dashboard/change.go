@@ -117,7 +117,7 @@ func (r request) secret() (resolver.Secret, error) {
 }
 
 // misplaced reports whether a field that is written down, or quoted in an error, holds
-// this secret or another. The sanitizer is not taught a value that may never be stored.
+// this secret or another. The sanitizer does not learn a value that may never be stored.
 func (s *Server) misplaced(r request, secret resolver.Secret) bool {
 	return slices.ContainsFunc([]string{"name", "base_url", "header"}, func(name string) bool {
 		text := r.field(name)
@@ -125,7 +125,7 @@ func (s *Server) misplaced(r request, secret resolver.Secret) bool {
 	})
 }
 
-// store teaches the sanitizer first, as a back end's error may quote the value.
+// store has the sanitizer learn the value first, as a back end's error may quote the value.
 func (s *Server) store(ctx context.Context, r request, at ref.Ref, secret resolver.Secret) (warning string, _ error) {
 	switch err := s.app.Sanitizer.Learn(at.String(), secret.Reveal()); {
 	case errors.Is(err, mask.ErrTooShort):

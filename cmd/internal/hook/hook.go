@@ -29,7 +29,7 @@ type Policy struct {
 	// Firewall is nil if no other file is blocked.
 	Firewall  firewall.Firewall
 	Sanitizer mask.Sanitizer
-	// Learn teaches the sanitizer. It may ask the keyring, so it is called only if needed.
+	// Learn preloads the sanitizer. It may ask the keyring, so it is called only if needed.
 	Learn func(context.Context) error
 }
 

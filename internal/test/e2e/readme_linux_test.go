@@ -101,7 +101,7 @@ func TestTheReadmesPath(t *testing.T) {
 	envFile := filepath.Join(u.workspace, ".env")
 	for path, text := range map[string]string{
 		envFile: original,
-		filepath.Join(u.workspace, "package.json"): `{"scripts": {"test": "node test.js"}}`,
+		filepath.Join(u.workspace, "package.json"): `{"scripts": {"test": "node --env-file=.env test.js"}}`,
 		filepath.Join(u.workspace, "test.js"):      fmt.Sprintf(carelessTest, reversed),
 		filepath.Join(u.home, ".npmrc"):            "offline=true\nupdate-notifier=false\n",
 	} {

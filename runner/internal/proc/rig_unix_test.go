@@ -22,11 +22,11 @@ import (
 
 func init() {
 	// Its mask is capitals, so a test can tell what went through it.
-	roles["attend"] = func(args []string) {
+	roles["foreground"] = func(args []string) {
 		shout := func(w io.Writer) io.Writer {
 			return writerFunc(func(p []byte) (int, error) { return w.Write(bytes.ToUpper(p)) })
 		}
-		os.Exit(must(Attend(context.Background(), role(args...), Streams{
+		os.Exit(must(Foreground(context.Background(), role(args...), Streams{
 			In: os.Stdin, Out: os.Stdout, Err: os.Stderr, MaskedOut: shout(os.Stdout), MaskedErr: shout(os.Stderr),
 		})))
 	}

@@ -1,5 +1,5 @@
 // Package proc runs other programs. [Run] is for an agent's command, of which
-// nothing may be left afterwards. [Attend] is for a person's own, which should
+// nothing may be left afterwards. [Foreground] is for a person's own, which should
 // behave as if they had started it directly.
 package proc
 

@@ -79,16 +79,16 @@ func TestMissingProgram(t *testing.T) {
 		t.Errorf("Run: %d, %v", code, err)
 	}
 	streams := Streams{MaskedOut: io.Discard, MaskedErr: io.Discard}
-	if _, err := Attend(t.Context(), &exec.Cmd{Path: missing}, streams); !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, exec.ErrNotFound) {
-		t.Errorf("Attend: %v", err)
+	if _, err := Foreground(t.Context(), &exec.Cmd{Path: missing}, streams); !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, exec.ErrNotFound) {
+		t.Errorf("Foreground: %v", err)
 	}
 }
 
 func TestContextGivesItsCause(t *testing.T) {
 	for name, run := range map[string]func(context.Context, *exec.Cmd) (int, error){
 		"Run": Run,
-		"Attend": func(ctx context.Context, cmd *exec.Cmd) (int, error) {
-			return Attend(ctx, cmd, Streams{MaskedOut: cmd.Stdout})
+		"Foreground": func(ctx context.Context, cmd *exec.Cmd) (int, error) {
+			return Foreground(ctx, cmd, Streams{MaskedOut: cmd.Stdout})
 		},
 	} {
 		cause := errors.New("too slow")

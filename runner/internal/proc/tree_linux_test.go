@@ -86,7 +86,7 @@ func TestOtherProcessesAreSpared(t *testing.T) {
 }
 
 func TestCommandDiesWithUs(t *testing.T) {
-	for _, how := range []string{"run", "attend", "run spawn stay"} {
+	for _, how := range []string{"run", "foreground", "run spawn stay"} {
 		tongs, out := piped(t, append(strings.Fields(how), "idle")...)
 		pid := out.idler(t)
 		must(0, tongs.Process.Kill())

@@ -11,7 +11,7 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-func attend(ctx context.Context, cmd *exec.Cmd, _ Streams) (code int, err error) {
+func runForeground(ctx context.Context, cmd *exec.Cmd, _ Streams) (code int, err error) {
 	if err := checkBatch(cmd.Path, cmd.Args); err != nil {
 		return noCode, err
 	}

@@ -14,34 +14,34 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// inShell runs "attend ARGS" as a shell's job, once with its output on the
+// inShell runs "foreground ARGS" as a shell's job, once with its output on the
 // terminal and once piped.
 func inShell(t *testing.T, args string, test func(t *testing.T, w *window, raw bool)) {
 	for _, output := range []string{"terminal", "pipe"} {
 		t.Run(output, func(t *testing.T) {
-			test(t, onTerminal(t, role(strings.Fields("shell "+output+" attend "+args)...)), output == "terminal")
+			test(t, onTerminal(t, role(strings.Fields("shell "+output+" foreground "+args)...)), output == "terminal")
 		})
 	}
 }
 
 func TestTerminalIsMaskedThroughout(t *testing.T) {
-	w := onTerminal(t, role("attend", "streams"))
+	w := onTerminal(t, role("foreground", "streams"))
 	w.expect(t, `(?-i)TERMINALS TRUE TRUE TRUE\.\s+TO STDERR\s+TO TTY`)
 }
 
 func TestRedirectionsStay(t *testing.T) {
 	var errOut transcript
-	cmd := role("attend", "streams")
+	cmd := role("foreground", "streams")
 	cmd.Stdin, cmd.Stderr = strings.NewReader(""), &errOut
 	onTerminal(t, cmd).expect(t, `(?-i)TERMINALS FALSE TRUE FALSE\.\s+TO TTY`)
 	errOut.expect(t, `(?-i)^TO STDERR\n$`)
 
-	_, out := piped(t, "attend", "streams")
+	_, out := piped(t, "foreground", "streams")
 	out.expect(t, `(?-i)TERMINALS FALSE FALSE FALSE`)
 }
 
 func TestPipedInputPassesAndOutputIsWhole(t *testing.T) {
-	cmd := role("attend", "cat")
+	cmd := role("foreground", "cat")
 	cmd.Stdin = strings.NewReader(strings.Repeat("x", 200_000) + ".")
 	w := onTerminal(t, cmd)
 	if code := wait(cmd); code != 0 || len(w.expect(t, `(x*)\.`)) != 200_000 {
@@ -50,7 +50,7 @@ func TestPipedInputPassesAndOutputIsWhole(t *testing.T) {
 }
 
 func TestPasswordPromptWithPipedInput(t *testing.T) {
-	cmd := role("attend", "password")
+	cmd := role("foreground", "password")
 	cmd.Stdin = strings.NewReader("")
 	w := onTerminal(t, cmd)
 	w.awaitRaw(t)
@@ -74,7 +74,7 @@ func TestEachSignalArrivesOnce(t *testing.T) {
 	}
 	for name, sign := range map[string]int{"process": 1, "group": -1} {
 		t.Run(name, func(t *testing.T) {
-			cmd, out := piped(t, "attend", "signals")
+			cmd, out := piped(t, "foreground", "signals")
 			out.expect(t, `ready`)
 			check(t, out, sign*cmd.Process.Pid)
 			if code := wait(cmd); code != 7 {
@@ -142,7 +142,7 @@ func TestCtrlZBeforeAnyRead(t *testing.T) {
 }
 
 func TestCtrlZWithoutAShellGoesOn(t *testing.T) {
-	w := onTerminal(t, role("attend", "prompt"))
+	w := onTerminal(t, role("foreground", "prompt"))
 	w.expect(t, `ready`)
 	w.awaitRaw(t)
 	w.press("\x1a")
@@ -152,7 +152,7 @@ func TestCtrlZWithoutAShellGoesOn(t *testing.T) {
 }
 
 func TestWindowSizeIsFollowed(t *testing.T) {
-	cmd := role("attend", "signals")
+	cmd := role("foreground", "signals")
 	w := onTerminal(t, cmd)
 	w.expect(t, `ready`)
 	must(0, cmd.Process.Signal(unix.SIGUSR1))
@@ -162,7 +162,7 @@ func TestWindowSizeIsFollowed(t *testing.T) {
 }
 
 func TestClosedWindowHangsUp(t *testing.T) {
-	cmd := role("attend", "idle")
+	cmd := role("foreground", "idle")
 	w := onTerminal(t, cmd)
 	w.idler(t)
 	w.master.Close()
@@ -172,7 +172,7 @@ func TestClosedWindowHangsUp(t *testing.T) {
 }
 
 func TestReaderGoesAway(t *testing.T) {
-	cmd := role("attend", "flood")
+	cmd := role("foreground", "flood")
 	out := must(cmd.StdoutPipe())
 	start(t, cmd)
 	must(bufio.NewReader(out).ReadString('\n'))
@@ -188,13 +188,13 @@ func TestBackgroundIsLeftAlone(t *testing.T) {
 			t.Errorf("it had been ended: %v", err)
 		}
 	}
-	cmd, out := piped(t, "attend", "spawn", "", "idle")
+	cmd, out := piped(t, "foreground", "spawn", "", "idle")
 	if code := wait(cmd); code != 0 {
 		t.Errorf("code %d", code)
 	}
 	check(t, out.idler(t))
 
-	cmd = role("attend", "spawn", "setpgid", "idle")
+	cmd = role("foreground", "spawn", "setpgid", "idle")
 	w := onTerminal(t, cmd)
 	if code := wait(cmd); code != 0 {
 		t.Errorf("code %d", code)

@@ -11,7 +11,7 @@ import (
 )
 
 // ByGroup is a variable which says that a command is a wrapper that ignores
-// signals. [Attend] sends them to its whole group, where the real command hears them.
+// signals. [Foreground] sends them to its whole group, where the real command hears them.
 const ByGroup = "PROC_SIGNAL_GROUP=1"
 
 // Streams are a person's standard streams.
@@ -26,16 +26,16 @@ type Streams struct {
 	Confined bool
 }
 
-// Attend runs a person's own command on t, in place of cmd's streams, and
+// Foreground runs a person's own command on t, in place of cmd's streams, and
 // returns its exit code, or 128+N if signal N ended it. On Unix the command gets
 // a pseudo-terminal if t.Out is a terminal. What it leaves in the background is
 // neither ended nor waited for. If ctx ends first, so does the command, and the
 // error is the context's cause.
 //
-// Attend is for a program's main job: it takes over the process's signals to
+// Foreground is for a program's main job: it takes over the process's signals to
 // pass them on, so ctx should not end on one of them, and afterwards SIGTSTP and
 // SIGTTOU may no longer stop the process.
-func Attend(ctx context.Context, cmd *exec.Cmd, t Streams) (code int, err error) {
+func Foreground(ctx context.Context, cmd *exec.Cmd, t Streams) (code int, err error) {
 	if ctx.Err() != nil {
 		return noCode, context.Cause(ctx)
 	}
@@ -46,7 +46,7 @@ func Attend(ctx context.Context, cmd *exec.Cmd, t Streams) (code int, err error)
 			cmd.Stdin = struct{ io.Reader }{t.In}
 		}
 	}
-	return attend(ctx, cmd, t)
+	return runForeground(ctx, cmd, t)
 }
 
 // isStream reports whether f is a terminal, a pipe or a socket.

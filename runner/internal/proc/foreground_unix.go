@@ -30,7 +30,7 @@ type job struct {
 	asked   bool     // to stop, by a SIGTSTP that we passed on
 }
 
-func attend(ctx context.Context, cmd *exec.Cmd, t Streams) (int, error) {
+func runForeground(ctx context.Context, cmd *exec.Cmd, t Streams) (int, error) {
 	// Linux sends the parent-death signal when the thread that forked ends.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
