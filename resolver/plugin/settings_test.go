@@ -53,10 +53,10 @@ func TestSettingsAreExpandedAtEachStart(t *testing.T) {
 	r := newRig(t, "puppet", options{Token: "<{{env://PROBE}}>"}, secretsFrom(env.Resolver{}))
 	for _, secret := range []string{testsecret.New("first"), testsecret.New("second") + `"{{env://PROBE}}`} {
 		t.Setenv("PROBE", secret)
+		r.process().kill() // only now, as a first crash restarts it at once
 		if r.get("token") != "<"+secret+">" || !r.hides(secret) {
 			t.Error("the value did not arrive, or is not masked")
 		}
-		r.process().kill()
 	}
 }
 
