@@ -59,9 +59,9 @@ func endpointOf(u *url.URL) (endpoint, error) {
 	return e, nil
 }
 
-func (e endpoint) addr() (netip.Addr, bool) {
-	addr, err := netip.ParseAddr(strings.Trim(e.host, "[]"))
-	return addr, err == nil
+func (e endpoint) isAddr() bool {
+	_, err := netip.ParseAddr(strings.Trim(e.host, "[]"))
+	return err == nil
 }
 
 func (e endpoint) hostPort() string {
@@ -164,7 +164,7 @@ func ParseOrigin(s string) (Origin, error) {
 	scheme, host, _ := strings.Cut(strings.TrimSpace(s), "://")
 	host, wildcard := strings.CutPrefix(host, "*.")
 	b, err := parseBaseURL(scheme + "://" + host)
-	_, isAddr := b.endpoint.addr()
+	isAddr := b.endpoint.isAddr()
 	switch {
 	case err != nil:
 		return Origin{}, fmt.Errorf("invalid origin: %w", err)
@@ -199,7 +199,7 @@ func (o Origin) contains(e endpoint) bool {
 	if !o.wildcard {
 		return e == o.endpoint
 	}
-	_, isAddr := e.addr()
+	isAddr := e.isAddr()
 	return !isAddr && e.scheme == o.endpoint.scheme && e.port == o.endpoint.port &&
 		strings.HasSuffix(e.host, "."+o.endpoint.host)
 }

@@ -13,10 +13,11 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/tongs/tongs/internal/loopback"
 	"github.com/tongs/tongs/mcpserver/host/token"
 	"github.com/tongs/tongs/resolver"
-	"golang.org/x/time/rate"
 )
 
 // recheck is how often the token of an open request is looked up again.
