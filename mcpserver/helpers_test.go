@@ -53,6 +53,7 @@ func TestMain(m *testing.M) {
 			resp.Body.Close()
 		}
 	default:
+		check(os.Setenv("GIT_CONFIG_GLOBAL", os.DevNull))
 		goleak.VerifyTestMain(m)
 	}
 }

@@ -50,7 +50,7 @@ func TestMain(m *testing.M) {
 	// Tests use neither a proxy nor the user's own folders.
 	for name, value := range map[string]string{
 		"NO_PROXY": "*", "no_proxy": "*", "XDG_RUNTIME_DIR": temp, "TMPDIR": temp, "TMP": temp,
-		"GORACE": "atexit_sleep_ms=0", "GOCOVERDIR": temp,
+		"GORACE": "atexit_sleep_ms=0", "GOCOVERDIR": temp, "GIT_CONFIG_GLOBAL": os.DevNull,
 	} {
 		if err := os.Setenv(name, value); err != nil {
 			panic(err)

@@ -134,6 +134,13 @@ func (c cli) runImport(ctx context.Context, out io.Writer, folder *envimport.Fol
 
 // planImport asks for the loader if a secret's value depends on it.
 func (c cli) planImport(folder *envimport.Folder, o envimport.Overrides, mayAsk bool) (*envimport.Plan, error) {
+	f, err := config.Load(c.ConfigPath())
+	if err == nil {
+		o.Rules, err = c.ScannerRules(f)
+	}
+	if err != nil {
+		return nil, err
+	}
 	for {
 		plan, err := folder.Plan(o)
 		if err == nil {

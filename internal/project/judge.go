@@ -15,6 +15,7 @@ import (
 // spares the words that are in plain sight anyway: hiding one would garble the project's
 // source and output, and protect nothing.
 type Judge struct {
+	Detector detect.Finder
 	// known maps each such word to why it is no secret.
 	known map[string]string
 }
@@ -29,7 +30,7 @@ var (
 
 // NewJudge returns the judge of the project that has those names and entries.
 func NewJudge(names []string, entries []dotenv.Entry) Judge {
-	j := Judge{map[string]string{}}
+	j := Judge{detect.Default(), map[string]string{}}
 	add := func(word, what string) {
 		if IsWord(word) {
 			j.known[strings.ToLower(word)] = "it is also the name of the " + what
@@ -68,7 +69,7 @@ func IsWord(value string) bool {
 // Secrets returns the secrets in a variable's value. If it only seems to hold one, spared says why.
 func (j Judge) Secrets(name, value string) (found []string, spared string) {
 	line := name + "=" + strconv.Quote(value)
-	for _, m := range detect.Default().FindInFile(detect.File{Path: ".env", Wary: true}, []byte(line)) {
+	for _, m := range j.Detector.FindInFile(detect.File{Path: ".env", Wary: true}, []byte(line)) {
 		text := line[m.Start:m.End]
 		if why := j.Spares(text); why != "" {
 			spared = why

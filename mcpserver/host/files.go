@@ -13,28 +13,24 @@ import (
 
 // addFileTools gives cfg the firewall and the scanner, as far as they are on.
 func (h *Home) addFileTools(cfg *tool.Config, f *config.File, sanitizer mask.Sanitizer) error {
-	if f.Firewall.On() {
-		guard, err := h.newGuard(f, sanitizer, cfg.Workspace, cfg.Private)
-		if err != nil {
-			return err
-		}
-		cfg.Firewall = guard
+	rules, err := h.ScannerRules(f)
+	if err != nil {
+		return err
 	}
-	if f.Scanner.On() {
-		rules, err := h.ScannerRules(f)
-		if err != nil {
-			return fmt.Errorf("[scanner] rules: %w", err)
-		}
+	if cfg.Detector = rules; f.Scanner.On() {
 		cfg.Scanner = scanner.New(scanner.Options{Rules: rules})
 	}
-	return nil
+	if f.Firewall.On() {
+		cfg.Firewall, err = h.newGuard(f, sanitizer, cfg.Workspace, cfg.Private)
+	}
+	return err
 }
 
 // newGuard makes a firewall that hides what the scanner's rules find, even if [scanner] is off.
 func (h *Home) newGuard(f *config.File, sanitizer mask.Sanitizer, workspace string, private []string) (*firewall.Guard, error) {
 	rules, err := h.ScannerRules(f)
 	if err != nil {
-		return nil, fmt.Errorf("[scanner] rules: %w", err)
+		return nil, err
 	}
 	settings := f.FirewallConfig()
 	settings.Workspace, settings.Private, settings.Detector = workspace, private, rules
@@ -53,12 +49,12 @@ func (h *Home) ScannerRules(f *config.File) (*scanner.Rules, error) {
 	}
 	file, err := os.Open(path)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("[scanner] rules: %w", err)
 	}
 	defer file.Close()
 	rules, err := scanner.ParseGitleaks(file)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return nil, fmt.Errorf("[scanner] rules: %s: %w", path, err)
 	}
 	return rules, nil
 }

@@ -57,5 +57,5 @@ func (v *version) secretsInFiles(ctx context.Context) (mask.Sanitizer, error) {
 	if err != nil {
 		return nil, err
 	}
-	return v.set.fileSecrets.Update(ctx, ws, v.Scanner)
+	return v.set.fileSecrets.Update(ctx, ws, v.Detector, v.Scanner)
 }

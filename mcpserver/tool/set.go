@@ -21,6 +21,7 @@ import (
 	"github.com/tongs/tongs/firewall"
 	"github.com/tongs/tongs/firewall/gate"
 	"github.com/tongs/tongs/mask"
+	"github.com/tongs/tongs/mask/detect"
 	"github.com/tongs/tongs/mcpserver/internal/filesecrets"
 	"github.com/tongs/tongs/ref"
 	"github.com/tongs/tongs/resolver"
@@ -64,6 +65,9 @@ type Config struct {
 	Firewall firewall.Firewall
 	// Scanner does the work of scan. Nil removes the tool.
 	Scanner scanner.Scanner
+	// Detector finds the secrets in files that a program must not print. Give the firewall the
+	// same. If nil, it is the Scanner if that is a [detect.Finder], and else the built-in rules.
+	Detector detect.Finder
 	// Workspace is the folder to which scan is confined, less the Private folders,
 	// and whose label the gate keeps. Give the runner and the firewall the same.
 	Workspace string
@@ -167,6 +171,8 @@ func (s *Set) Reload(cfg Config) (err error) {
 		return err
 	}
 	cfg.Audit, cfg.MaxArguments, cfg.MaxOutput = cfg.Runner.Audit(), cmp.Or(cfg.MaxArguments, 4<<20), cmp.Or(cfg.MaxOutput, 64<<10)
+	scanners, _ := cfg.Scanner.(detect.Finder)
+	cfg.Detector = cmp.Or[detect.Finder](cfg.Detector, scanners, detect.Default())
 	if cfg.Gate == nil {
 		if cfg.Gate, err = gate.New(s.opts.Sanitizer, s.memory, gate.Options{Audit: cfg.Audit}); err != nil {
 			return err

@@ -43,11 +43,12 @@ func (c *Conversation) accept(ctx context.Context, t Turn) (string, error) {
 	if err := c.Host.Runner().Preload(ctx); err != nil {
 		return "", fmt.Errorf("nothing was sent, as the stored secrets cannot be masked: %w", err)
 	}
-	prompt, hidden := redact(c.Sanitizer, strings.ToValidUTF8(t.Prompt, "\uFFFD"))
+	detector := c.Host.Tools().Config().Detector
+	prompt, hidden := redact(c.Sanitizer, detector, strings.ToValidUTF8(t.Prompt, "\uFFFD"))
 	if len(hidden) > 0 {
 		t.Emit(Notice{"hidden from the model: " + strings.Join(slices.Sorted(maps.Keys(hidden)), ", ")})
 	}
-	typed, _ := redact(c.Sanitizer, t.Typed)
+	typed, _ := redact(c.Sanitizer, detector, t.Typed)
 	for _, url := range typedURLs(typed) {
 		arguments, _ := json.Marshal(map[string]string{"url": url}) // strings always encode
 		if err := c.session.Grant(ctx, "web_fetch", arguments); err != nil {
@@ -64,14 +65,14 @@ var spokenSetting = regexp.MustCompile(`(?i)\b(api.key|token|secret) is `)
 // redact hides what the sanitizer does, and what would be a secret in a file, such as
 // DB_PASSWORD=…: people paste their configuration. Unless such a value reads as words,
 // the sanitizer learns it, and so also hides it where it stands without its name.
-func redact(s mask.Sanitizer, text string) (string, mask.Report) {
+func redact(s mask.Sanitizer, detector detect.Finder, text string) (string, mask.Report) {
 	text, known := mask.String(s, text, mask.Options{})
 	hidden := mask.Report{}
 	maps.Copy(hidden, known)
 	asFile := spokenSetting.ReplaceAllStringFunc(text, strings.NewReplacer(" is ", " =  ", " ", "_").Replace) // as long as text
 	var out strings.Builder
 	done := 0
-	for _, m := range detect.Default().FindInFile(detect.File{Wary: true}, []byte(asFile)) {
+	for _, m := range detector.FindInFile(detect.File{Wary: true}, []byte(asFile)) {
 		if value := text[m.Start:m.End]; !words.Ordinary(value) {
 			_ = s.Learn(m.Rule.ID, value) // one that is too short is still hidden here
 		}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tongs/tongs/internal/test/testsecret"
 	"github.com/tongs/tongs/mask"
+	"github.com/tongs/tongs/mask/detect"
 )
 
 func TestRedactHidesWhatPeopleTypeAndPaste(t *testing.T) {
@@ -17,7 +18,7 @@ func TestRedactHidesWhatPeopleTypeAndPaste(t *testing.T) {
 		`{"client_secret": "%s"}`, "connect to postgres://app:%s@db/app.", "curl -H 'Authorization: Bearer %s' fails",
 		"password: %s\r\n", "my password is %s", "the API key is %s, try it", "my API key is %s", "the token is %s.", "here's the token: %s",
 	} {
-		got, hidden := redact(mask.New(), fmt.Sprintf(form, value))
+		got, hidden := redact(mask.New(), detect.Default(), fmt.Sprintf(form, value))
 		if strings.Contains(got, value[:20]) || len(hidden) == 0 {
 			t.Errorf("%q became %q", form, got)
 		}
@@ -34,7 +35,7 @@ func TestRedactLeavesAnOrdinaryPrompt(t *testing.T) {
 		"The key is config.database.primary",
 		"Look up order 3f2504e0-4f89-41d3-9a0c-0305e82c3301",
 	} {
-		if got, _ := redact(mask.New(), prompt); got != prompt {
+		if got, _ := redact(mask.New(), detect.Default(), prompt); got != prompt {
 			t.Errorf("%q became %q", prompt, got)
 		}
 	}

@@ -37,7 +37,8 @@ func (e *checker) dotenv(ctx context.Context, name string) []Finding {
 	var plan *envimport.Plan
 	folder, err := envimport.Open(e.Projects(), e.place.Workspace, name)
 	if err == nil {
-		plan, err = folder.Plan(envimport.Overrides{})
+		rules, _ := e.ScannerRules(e.file) // the configuration's check reports it
+		plan, err = folder.Plan(envimport.Overrides{Rules: rules})
 	}
 	if err != nil {
 		return []Finding{warning(err.Error(), "edit "+name+", or Tongs can neither import nor load it")}

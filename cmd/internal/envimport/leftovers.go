@@ -21,7 +21,7 @@ func (p *Plan) noteLeftovers(fp *FilePlan) {
 	}
 	text, suspect := toLF(rest.String()+fp.doc.Text[at:]), map[int]bool{}
 	line, at := 1, 0
-	for _, m := range detect.Default().FindInFile(detect.File{Path: ".env", Wary: true}, []byte(text)) {
+	for _, m := range p.judge.Detector.FindInFile(detect.File{Path: ".env", Wary: true}, []byte(text)) {
 		line, at = line+strings.Count(text[at:m.Start], "\n"), m.Start
 		if p.judge.Spares(text[m.Start:m.End]) == "" {
 			suspect[line] = true

@@ -15,6 +15,7 @@ import (
 	"github.com/tongs/tongs/mask"
 	"github.com/tongs/tongs/ref"
 	"github.com/tongs/tongs/resolver"
+	"github.com/tongs/tongs/scanner"
 )
 
 const (
@@ -23,7 +24,11 @@ const (
 )
 
 // Overrides name the variables about which the person knows better.
-type Overrides struct{ Secret, Plain []string }
+type Overrides struct {
+	Secret, Plain []string
+	// Rules, which may be nil, are their own for the scanner.
+	Rules *scanner.Rules
+}
 
 // A Plan says what each of the files' values is. What it exports holds no value.
 type Plan struct {
@@ -111,6 +116,7 @@ func (f *Folder) Plan(o Overrides) (*Plan, error) {
 
 func (f *Folder) newPlan(files []*File, o Overrides) *Plan {
 	p := &Plan{folder: f, overrides: o, judge: f.judge(), isSet: map[string]bool{}, known: mask.New()}
+	p.judge.Detector = o.Rules
 	for _, file := range files {
 		fp := &FilePlan{File: file, dialects: f.dialects(file.doc)}
 		for _, u := range f.uses(file) {

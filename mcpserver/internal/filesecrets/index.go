@@ -43,7 +43,7 @@ type Index struct {
 
 // Update reads the files that have changed since it last did, and returns a sanitizer
 // that knows each value found so far, under its file and line. The scanner may be nil.
-func (x *Index) Update(ctx context.Context, ws workspace.Workspace, s scanner.Scanner) (mask.Sanitizer, error) {
+func (x *Index) Update(ctx context.Context, ws workspace.Workspace, finder detect.Finder, s scanner.Scanner) (mask.Sanitizer, error) {
 	tree, root, err := ws.Tree(".")
 	if err != nil {
 		return nil, err
@@ -53,10 +53,6 @@ func (x *Index) Update(ctx context.Context, ws workspace.Workspace, s scanner.Sc
 	defer x.mu.Unlock()
 	if x.found == nil {
 		x.found = mask.New()
-	}
-	finder, isFinder := s.(detect.Finder)
-	if !isFinder {
-		finder = detect.Default()
 	}
 	read, skip := make(map[string]fs.FileInfo, len(x.read)), scanner.DefaultSkipFolders()
 	news := changed{tree, map[string]bool{}}
@@ -92,7 +88,7 @@ func (x *Index) Update(ctx context.Context, ws workspace.Workspace, s scanner.Sc
 		}
 		return nil
 	})
-	if err == nil && s != nil && !isFinder {
+	if _, isFinder := s.(detect.Finder); err == nil && s != nil && !isFinder {
 		err = x.learnScanned(ctx, s, news)
 	}
 	if err != nil {

@@ -1,6 +1,7 @@
 package filesecrets
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -11,6 +12,7 @@ import (
 	"github.com/tongs/tongs/internal/test/testsecret"
 	"github.com/tongs/tongs/internal/workspace"
 	"github.com/tongs/tongs/mask"
+	"github.com/tongs/tongs/mask/detect"
 	"github.com/tongs/tongs/scanner"
 )
 
@@ -42,7 +44,8 @@ func (r *rig) shows(text, want string) {
 	r.t.Helper()
 	ws, err := workspace.New(r.dir, filepath.Join(r.dir, "home"))
 	r.must(err)
-	sanitizer, err := r.Update(r.t.Context(), ws, r.scanner)
+	finder, _ := r.scanner.(detect.Finder)
+	sanitizer, err := r.Update(r.t.Context(), ws, cmp.Or[detect.Finder](finder, detect.Default()), r.scanner)
 	r.must(err)
 	if got, _ := mask.String(sanitizer, text, mask.Options{KnownOnly: true}); got != want {
 		r.t.Errorf("got %q, want %q", got, want)
