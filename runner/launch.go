@@ -111,8 +111,11 @@ func (l *launch) run(ctx, fetching context.Context, call *Call, execute func(*ex
 		left = fmt.Errorf("the command ran %s, but %w", how, left)
 		call.postscript = quote("stdout", result.Stdout) + quote("stderr", result.Stderr)
 	}
+	if left != nil {
+		return ExecResult{}, errors.Join(err, left)
+	}
 	result.RefsUsed, result.Warnings = call.usedRefs(), call.warnings // with the proxy's
-	return result, errors.Join(err, left)
+	return result, err
 }
 
 func (l *launch) writeFiles(ctx context.Context, call *Call, dir *secretfile.Dir) (paths []string, _ error) {

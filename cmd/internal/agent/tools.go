@@ -71,7 +71,7 @@ func (c *Conversation) run(ctx context.Context, t Turn, call model.Call, argumen
 	}
 	result := Result{Content: reply.String(), Failed: err != nil || reply.IsError}
 	switch {
-	case err != nil && ctx.Err() != nil:
+	case err != nil && ctx.Err() != nil && gate.Pending(err) == nil:
 		result.Content = "the user interrupted this call, which may have had some or all of its effect"
 	case err != nil:
 		result.Content = err.Error()

@@ -111,7 +111,7 @@ func TestTheNextRunSweepsForOneThatWasKilled(t *testing.T) {
 	u.run("", "test", "-e", ".envrc")
 
 	must(t, os.WriteFile(records[0], []byte("damaged"), 0o600))
-	if got := u.refusal(next...); !strings.Contains(got, "delete "+records[0]) {
+	if got := u.refusal(next...); !strings.Contains(got, records[0]+" is damaged") {
 		t.Errorf("got %q", got)
 	}
 }

@@ -104,7 +104,7 @@ func TestStressAFullHome(t *testing.T) {
 	wantFailure(t, call(longPath("full")), noSpace)
 	wantFailure(t, s.attempt("exec", script("touch ran # "+longPath(""), `"files": {"F": "{{local://key}}"}`)), noSpace)
 	disk.tongs(false, u.secret("next"), "secret", "set", "key")
-	disk.tongs(false, "", "secret", "rm", "key")
+	disk.tongs(false, "", "secret", "rm", "--force", "key")
 	disk.tongs(false, "", "secret", "import", ".env", "--rewrite")
 	disk.tongs(false, u.secret("github"), "service", "add", "github")
 	disk.tongs(false, "", "command", "rm", "sh")
