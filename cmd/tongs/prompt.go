@@ -2,7 +2,9 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
@@ -12,6 +14,9 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/tongs/tongs/audit"
+	"github.com/tongs/tongs/internal/screen"
+	"github.com/tongs/tongs/ref"
 	"github.com/tongs/tongs/resolver"
 )
 
@@ -141,4 +146,54 @@ func (l *hiddenLine) secret() (resolver.Secret, error) {
 		return resolver.Secret{}, errors.New("nothing was stored, as an arrow or a control key was pressed; try again")
 	}
 	return resolver.NewSecret(string(l.text)), nil
+}
+
+// A consent is a question that only a person at a terminal can answer.
+type consent struct {
+	// These are for the audit log.
+	tool, target string
+	refs         []ref.Ref
+	// lines are shown before the question, in place of refs.
+	lines []string
+	// reason says why it takes a person, and declined what a no means.
+	reason, question, declined string
+	// onScreen needs standard output to be the terminal too.
+	onScreen bool
+}
+
+// withConsent runs act once the person has agreed and the audit log has recorded that.
+func (c cli) withConsent(q consent, act func() error) error {
+	log, err := c.Log()
+	if err != nil {
+		return err
+	}
+	event := audit.Event{Session: rand.Text(), Call: rand.Text(), Tool: q.tool, Target: q.target}
+	for _, r := range q.refs {
+		event.Refs = append(event.Refs, r.String())
+	}
+	record := func(outcome audit.Outcome, cause error) error {
+		if event.Time, event.Outcome = time.Now(), outcome; cause != nil {
+			event.Detail = cause.Error()
+		}
+		return cmp.Or(cause, log.Record(event))
+	}
+	if !canAsk() || q.onScreen && !isTerminal(os.Stdout) {
+		return record(audit.Refused, fmt.Errorf("%s, so only a person can run it, in their own terminal", q.reason))
+	}
+	if q.lines == nil {
+		q.lines = event.Refs
+	}
+	for _, line := range q.lines {
+		fmt.Fprintln(os.Stderr, " ", screen.Line(line))
+	}
+	if !confirm(screen.Line(q.question)) {
+		return record(audit.Refused, errors.New(q.declined))
+	}
+	if err := record(audit.Started, nil); err != nil {
+		return fmt.Errorf("%s, as it could not be audited: %w", q.declined, err)
+	}
+	if err := act(); err != nil {
+		return record(audit.Failed, err)
+	}
+	return record(audit.OK, nil)
 }

@@ -71,7 +71,10 @@ func run(ctx context.Context, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	resolvers := resolver.Mux{"env": env.Resolver{}}
+	resolvers := resolver.Mux{"env": resolver.Wrap(env.Resolver{}, func(ctx context.Context, r ref.Ref) (resolver.Credential, error) {
+		fmt.Fprintln(out, "trace: resolving", r)
+		return env.Resolver{}.Resolve(ctx, r)
+	})}
 	leases := lease.New(resolvers, lease.Options{})
 	r, err := runner.New(leases, mask.New(), audit.Discard, runner.Config{Services: map[string]service.Service{
 		"tracker": {Host: service.Host{BaseURL: baseURL, Headers: map[string]ref.Template{"X-Key": ref.MustParseTemplate("{{env://TRACKER_KEY}}")}}},

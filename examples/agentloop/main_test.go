@@ -15,6 +15,7 @@ func TestTheLoopIsGatedAndMasked(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, want := range []string{
+		`trace: resolving env://TRACKER_KEY`,
 		`tool: api_call, with a schema`,
 		`GET by [hidden:env://TRACKER_KEY]`,
 		`asked about "tracker POST /issues/7/comments"`,

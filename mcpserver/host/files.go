@@ -1,8 +1,10 @@
 package host
 
 import (
+	"cmp"
 	"fmt"
 	"os"
+	"path/filepath"
 
 	"github.com/tongs/tongs/firewall"
 	"github.com/tongs/tongs/mask"
@@ -57,4 +59,29 @@ func (h *Home) ScannerRules(f *config.File) (*scanner.Rules, error) {
 		return nil, fmt.Errorf("[scanner] rules: %s: %w", path, err)
 	}
 	return rules, nil
+}
+
+// Private returns the folders and files that no tool may touch.
+func (h *Home) Private(f *config.File) []string {
+	paths := append([]string{h.Dir}, tokenFiles(f)...)
+	if key := cmp.Or(h.tlsKey, h.inHome(f.HTTP.TLSKey)); key != "" {
+		paths = append(paths, key)
+	}
+	if target, err := filepath.EvalSymlinks(h.ConfigPath()); err == nil { // it may be linked to dotfiles in the workspace
+		paths = append(paths, target)
+	}
+	return paths
+}
+
+// Firewall makes the firewall alone, to judge a client's own tools by. It returns nil
+// if the firewall is off.
+func (h *Home) Firewall(f *config.File, workspace string) (firewall.Firewall, error) {
+	if !f.Firewall.On() {
+		return nil, nil
+	}
+	guard, err := h.newGuard(f, h.Sanitizer, workspace, h.Private(f))
+	if err != nil {
+		return nil, err
+	}
+	return guard, nil
 }

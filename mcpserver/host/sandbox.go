@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
@@ -34,27 +35,9 @@ func (h *Home) addSandbox(cfg *runner.Config, f *config.File) error {
 	}
 	cfg.Sandbox, cfg.SandboxEnv, cfg.ConfineAll = box, f.Sandbox.Env, h.confineAll
 	cfg.SecretEnv, err = secretVariables(f)
+	// A scope of all variables names none.
+	cfg.SecretEnv = slices.DeleteFunc(cfg.SecretEnv, func(pattern string) bool { return strings.Trim(pattern, "*") == "" })
 	return err
-}
-
-// secretVariables returns those that f names by env://.
-func secretVariables(f *config.File) ([]string, error) {
-	refs, err := Referenced(f)
-	names := f.ResolverVariables()
-	for _, r := range refs {
-		if r.Scheme() == "env" {
-			names = append(names, r.Path())
-		}
-	}
-	for _, c := range f.Commands {
-		for _, scope := range c.Secrets {
-			// A scope of all variables names none.
-			if pattern, ok := strings.CutPrefix(scope.String(), "env://"); ok && strings.Trim(pattern, "*") != "" {
-				names = append(names, pattern)
-			}
-		}
-	}
-	return names, err
 }
 
 // Contain assembles the parts for a person's sandboxed job, which is offered the tools

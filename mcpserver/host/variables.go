@@ -1,42 +1,14 @@
 package host
 
 import (
-	"cmp"
 	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/tongs/tongs/firewall"
 	"github.com/tongs/tongs/mcpserver/host/config"
 	"github.com/tongs/tongs/ref"
 )
-
-// Private returns the folders and files that no tool may touch.
-func (h *Home) Private(f *config.File) []string {
-	paths := append([]string{h.Dir}, tokenFiles(f)...)
-	if key := cmp.Or(h.tlsKey, h.inHome(f.HTTP.TLSKey)); key != "" {
-		paths = append(paths, key)
-	}
-	if target, err := filepath.EvalSymlinks(h.ConfigPath()); err == nil { // it may be linked to dotfiles in the workspace
-		paths = append(paths, target)
-	}
-	return paths
-}
-
-// Firewall makes the firewall alone, to judge a client's own tools by. It returns nil
-// if the firewall is off.
-func (h *Home) Firewall(f *config.File, workspace string) (firewall.Firewall, error) {
-	if !f.Firewall.On() {
-		return nil, nil
-	}
-	guard, err := h.newGuard(f, h.Sanitizer, workspace, h.Private(f))
-	if err != nil {
-		return nil, err
-	}
-	return guard, nil
-}
 
 // Referenced returns the references that f spells out, less those of its resolvers.
 func Referenced(f *config.File) ([]ref.Ref, error) {
@@ -61,29 +33,37 @@ func Referenced(f *config.File) ([]ref.Ref, error) {
 	return refs, nil
 }
 
-// Variables returns the names of those that a server reads under f. A pattern such
-// as BAO_* stands for the ones that are set now.
-func Variables(f *config.File) ([]string, error) {
+// secretVariables returns the names and patterns that f gives by env://.
+func secretVariables(f *config.File) ([]string, error) {
 	refs, err := Referenced(f)
-	if err != nil {
-		return nil, err
-	}
 	patterns := f.ResolverVariables()
 	for _, r := range refs {
 		if r.Scheme() == "env" {
 			patterns = append(patterns, r.Path())
 		}
 	}
-	for _, table := range f.Mounted() {
-		patterns = append(patterns, inheritedBy(table)...)
-	}
 	for _, c := range f.Commands {
-		patterns = append(patterns, c.Inherit...)
 		for _, scope := range c.Secrets {
 			if pattern, ok := strings.CutPrefix(scope.String(), "env://"); ok {
 				patterns = append(patterns, pattern)
 			}
 		}
+	}
+	return patterns, err
+}
+
+// Variables returns the names of those that a server reads under f. A pattern such
+// as BAO_* stands for the ones that are set now.
+func Variables(f *config.File) ([]string, error) {
+	patterns, err := secretVariables(f)
+	if err != nil {
+		return nil, err
+	}
+	for _, table := range f.Mounted() {
+		patterns = append(patterns, inheritedBy(table)...)
+	}
+	for _, c := range f.Commands {
+		patterns = append(patterns, c.Inherit...)
 	}
 	var names []string
 	for _, pattern := range patterns {

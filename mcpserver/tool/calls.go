@@ -1,0 +1,177 @@
+package tool
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"net/url"
+	"time"
+
+	"github.com/tongs/tongs/mask"
+	"github.com/tongs/tongs/ref"
+	"github.com/tongs/tongs/runner"
+	"github.com/tongs/tongs/runner/db"
+)
+
+type apiCallArgs struct {
+	Service string             `json:"service" jsonschema:"a name from the services tool"`
+	Path    string             `json:"path" jsonschema:"a path under the service's base URL, or a whole URL of the service, such as a Link header's"`
+	Method  string             `json:"method,omitempty" jsonschema:"GET by default"`
+	Query   map[string]scalars `json:"query,omitempty" jsonschema:"query parameters; an array repeats one"`
+	Headers map[string]scalar  `json:"headers,omitempty" jsonschema:"further headers; never a credential"`
+	Body    payload            `json:"body,omitzero" jsonschema:"text, or an object that is sent as JSON, or as a form if Content-Type says so"`
+	SaveTo  string             `json:"save_to,omitempty" jsonschema:"a file in the workspace to write the body to; needed for binary or large bodies"`
+}
+
+func (a apiCallArgs) request() runner.CallRequest {
+	query := url.Values{}
+	for name, values := range a.Query {
+		for _, value := range values {
+			query.Add(name, string(value))
+		}
+	}
+	return runner.CallRequest{
+		Service: a.Service, Method: a.Method, Path: a.Path, Query: query,
+		Headers: stringMap(a.Headers), Body: string(a.Body.text), Structured: a.Body.structured, SaveTo: a.SaveTo,
+	}
+}
+
+func (v *version) apiCall() Tool {
+	const about = "Call an HTTP API. Tongs adds the service's credential and hides secrets in the response. " +
+		"An error status is a normal result."
+	hints := &Annotations{Title: "Call an API", DestructiveHint: new(true), OpenWorldHint: new(true)}
+	return newTool("api_call", about, hints, func(ctx context.Context, args apiCallArgs) (runner.Op[runner.CallResult], error) {
+		op, err := v.Runner.PrepareCall(args.request())
+		if err == nil && mustNotBeBlocked(ctx, v.Firewall, args.SaveTo) != nil {
+			err = fmt.Errorf("save_to: the firewall blocks %q, so it may hold the only copy of a secret; choose another name", args.SaveTo)
+		}
+		return op, err
+	})
+}
+
+type dbQueryArgs struct {
+	Database string     `json:"database" jsonschema:"a name from the services tool"`
+	Query    string     `json:"query" jsonschema:"one SQL statement, or one Redis command line such as HGETALL user:1"`
+	Params   []db.Value `json:"params,omitempty" jsonschema:"values for $1, $2 (PostgreSQL) or ? (MySQL), or further arguments (Redis); bytes as {\"base64\": \"...\"}"`
+	MaxRows  int        `json:"max_rows,omitempty" jsonschema:"100 by default"`
+	Write    bool       `json:"write,omitempty" jsonschema:"needed to change anything, and only for a writable database; commits at once"`
+}
+
+func (v *version) dbQuery() Tool {
+	const about = "Run one statement on a PostgreSQL, MySQL or Redis database. Tongs signs in and hides secrets in the result. " +
+		"Read-only unless write is set. No transaction or setting lasts from one call to the next. " +
+		"Decimals, very large integers, times and JSON come back as strings."
+	hints := &Annotations{Title: "Query a database", DestructiveHint: new(true), OpenWorldHint: new(true)}
+	return newTool("db_query", about, hints, func(_ context.Context, args dbQueryArgs) (runner.Op[db.Result], error) {
+		return v.DB.Prepare(db.Request(args))
+	})
+}
+
+func (cfg Config) databases() map[string]db.Database {
+	if cfg.DB == nil {
+		return nil
+	}
+	return cfg.DB.Databases()
+}
+
+type execArgs struct {
+	Command        string            `json:"command" jsonschema:"a name from the services tool, without arguments"`
+	Args           []scalar          `json:"args,omitempty" jsonschema:"passed as they are, with no shell"`
+	Env            map[string]scalar `json:"env,omitempty" jsonschema:"variables to set; the best place for a {{reference}}"`
+	EnvFile        string            `json:"env_file,omitempty" jsonschema:"a dotenv file in the workspace, whose values may be {{references}}; not needed where services says that the command gets its project's"`
+	Files          map[string]string `json:"files,omitempty" jsonschema:"maps a variable to the content of a private temporary file, whose path the variable gets"`
+	Credentials    []string          `json:"credentials,omitempty" jsonschema:"references, without braces, whose conventional variables are set"`
+	Stdin          string            `json:"stdin,omitempty"`
+	Cwd            string            `json:"cwd,omitempty" jsonschema:"a folder in the workspace"`
+	TimeoutSeconds float64           `json:"timeout_seconds,omitempty" jsonschema:"120 by default"`
+}
+
+func (a execArgs) request() (runner.ExecRequest, error) {
+	req := runner.ExecRequest{
+		Command: a.Command, Env: stringMap(a.Env), EnvFile: a.EnvFile, Files: a.Files, Stdin: a.Stdin, Cwd: a.Cwd,
+		// Clamped, so that a huge number is refused and does not wrap around.
+		Timeout: time.Duration(max(-1, min(a.TimeoutSeconds, math.MaxInt32)) * float64(time.Second)),
+	}
+	for _, arg := range a.Args {
+		req.Args = append(req.Args, string(arg))
+	}
+	for _, text := range a.Credentials {
+		r, err := ref.Parse(text)
+		if err != nil {
+			return req, fmt.Errorf("credentials: %w", err)
+		}
+		req.Credentials = append(req.Credentials, r)
+	}
+	return req, nil
+}
+
+func (v *version) exec() Tool {
+	const about = "Run an allowed command with secrets. A reference such as {{local://github}} in args, env, files " +
+		"or stdin becomes its value at the last moment, and is hidden in the output. A non-zero exit is a normal result."
+	hints := &Annotations{Title: "Run a command", DestructiveHint: new(true), OpenWorldHint: new(true)}
+	return newTool("exec", about, hints, func(_ context.Context, args execArgs) (op runner.Op[runner.ExecResult], _ error) {
+		req, err := args.request()
+		if err != nil {
+			op.Target = args.Command
+			return op, err
+		}
+		// Not for a client with tools of its own: it reads the files anyway, and its workspace may be a whole disk.
+		if v.searches() {
+			req.Hide = v.secretsInFiles
+		}
+		return v.Runner.PrepareExec(req)
+	})
+}
+
+const aboutScripts = " Each call starts anew at the top of the workspace, with no credentials and, unless the user has " +
+	"turned the sandbox off, no network. A non-zero exit is a normal result."
+
+type bashArgs struct {
+	Command string `json:"command" jsonschema:"one or more lines of bash"`
+}
+
+type runPythonArgs struct {
+	Code string `json:"code" jsonschema:"a Python 3 program; print what you want to see"`
+}
+
+type scriptResult struct {
+	ExitCode  int    `json:"exit_code"`
+	Stdout    string `json:"stdout"`
+	Stderr    string `json:"stderr"`
+	Truncated bool   `json:"truncated"`
+	TimedOut  bool   `json:"timed_out"`
+}
+
+func (v *version) bash() Tool {
+	return newTool("bash", "Run a shell command."+aboutScripts, scriptHints("Run a shell command"), func(_ context.Context, args bashArgs) (runner.Op[scriptResult], error) {
+		return v.prepareScript(args.Command, "bash", "--norc", "-c", "--")
+	})
+}
+
+func (v *version) runPython() Tool {
+	return newTool("run_python", "Run a Python program."+aboutScripts, scriptHints("Run Python"), func(_ context.Context, args runPythonArgs) (runner.Op[scriptResult], error) {
+		return v.prepareScript(args.Code, "python3", "-u", "-c") // unbuffered, or a time-out would lose what was printed
+	})
+}
+
+// scriptHints claims no closed world: clients keep annotations, and a reload may turn the sandbox off.
+func scriptHints(title string) *Annotations {
+	return &Annotations{Title: title, DestructiveHint: new(true)}
+}
+
+func (v *version) prepareScript(code string, interpreter ...string) (runner.Op[scriptResult], error) {
+	op, err := v.Runner.PrepareScript(runner.Script{Interpreter: interpreter, Code: code, Unconfined: v.UnconfinedScripts, Hide: v.secretsInFiles})
+	return runner.Op[scriptResult]{Plan: op.Plan, Run: func(ctx context.Context, call *runner.Call) (scriptResult, error) {
+		r, err := op.Run(ctx, call)
+		return scriptResult{r.ExitCode, r.Stdout, r.Stderr, r.Truncated, r.TimedOut}, err
+	}}, err
+}
+
+// secretsInFiles returns what to hide from the output of a program, which reads files as they are.
+func (v *version) secretsInFiles(ctx context.Context) (mask.Sanitizer, error) {
+	ws, err := v.workspace(".")
+	if err != nil {
+		return nil, err
+	}
+	return v.set.fileSecrets.Update(ctx, ws, v.Detector, v.Scanner)
+}
