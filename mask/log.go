@@ -2,10 +2,12 @@ package mask
 
 import (
 	"context"
+	"encoding"
 	"encoding/json"
 	"fmt"
 	"io"
 	"log/slog"
+	"reflect"
 	"slices"
 )
 
@@ -27,7 +29,7 @@ func (r records) Write(p []byte) (int, error) {
 }
 
 // LogHandler returns a handler that masks each record's message, keys and values for
-// next. A value that holds a secret becomes a string; any other keeps its type.
+// next. A value that holds no secret is passed on as it is.
 func LogHandler(s Sanitizer, next slog.Handler) slog.Handler {
 	return logHandler{sanitizer: s, next: next}
 }
@@ -76,27 +78,43 @@ func (h logHandler) Handle(ctx context.Context, r slog.Record) error {
 func (h logHandler) attrs(attrs []slog.Attr) []slog.Attr {
 	masked := make([]slog.Attr, len(attrs))
 	for i, a := range attrs {
-		masked[i] = slog.Attr{Key: h.text(a.Key), Value: h.value(a.Value.Resolve())}
+		masked[i] = slog.Attr{Key: h.text(a.Key), Value: h.value(a.Key, a.Value.Resolve())}
 	}
 	return masked
 }
 
-func (h logHandler) value(v slog.Value) slog.Value {
+func (h logHandler) value(key string, v slog.Value) slog.Value {
 	if v.Kind() == slog.KindGroup {
 		return slog.GroupValue(h.attrs(v.Group())...)
 	}
-	forms := []string{fmt.Sprintf("%+v", v.Any())}
-	if v.Kind() == slog.KindAny { // a handler may print either form, and only JSON follows pointers
-		encoded, _ := json.Marshal(v.Any())
-		forms = append(forms, string(encoded))
+	// These are the forms in which slog's handlers would write it.
+	text := fmt.Sprintf("%+v", v.Any())
+	encoded, _ := json.Marshal(v.Any())
+	if m, ok := v.Any().(encoding.TextMarshaler); ok && encoded != nil {
+		marshalled, _ := m.MarshalText()
+		text = string(marshalled)
+	} else if bytes := reflect.ValueOf(v.Any()); bytes.Kind() == reflect.Slice && bytes.Type().Elem().Kind() == reflect.Uint8 {
+		text = string(bytes.Bytes())
 	}
-	for _, form := range forms {
-		if masked := h.text(form); masked != form {
-			return slog.StringValue(masked)
-		}
+	masked, inText := Field(h.sanitizer, []string{key}, text, Options{})
+	maskedJSON, inJSON, err := JSON(h.sanitizer, encoded, Options{})
+	switch _, isError := v.Any().(error); {
+	case len(inText)+len(inJSON) == 0:
+		return v
+	case v.Kind() != slog.KindAny || isError || err != nil || encoded[0] == '"':
+		return slog.StringValue(masked)
 	}
-	return v
+	return slog.AnyValue(maskedValue{masked, maskedJSON})
 }
+
+// A maskedValue keeps the two forms apart, as each may leave out what the other shows.
+type maskedValue struct {
+	text string
+	json []byte
+}
+
+func (v maskedValue) String() string               { return v.text }
+func (v maskedValue) MarshalJSON() ([]byte, error) { return v.json, nil }
 
 func (h logHandler) text(text string) string {
 	text, _ = String(h.sanitizer, text, Options{})

@@ -39,7 +39,7 @@ func TestLogsHoldNoSecretInAnyPlace(t *testing.T) {
 		}
 		out.Reset()
 		logger.Info(secret, secret, 1, "err", errors.New(secret), "login", login{&secret}, slog.Group("g", "bytes", []byte(secret)), "n", 7)
-		if got := out.String(); strings.Contains(got, secret) || strings.Count(got, "[hidden:key]") < 7 || !strings.Contains(got, "7") {
+		if got := out.String(); strings.Contains(got, secret) || strings.Count(got, "[hidden:key]") < 6 || !strings.Contains(got, "7") {
 			t.Errorf("got %s", got)
 		}
 	}
@@ -59,3 +59,24 @@ func TestJSONMasksEachText(t *testing.T) {
 		t.Errorf("of broken JSON, got %s, %v", got, err)
 	}
 }
+
+func TestLogsShowNoMoreThanWithoutTheHandler(t *testing.T) {
+	secret, s := testsecret.New("log"), mask.New()
+	named, token := testsecret.From("aws", alphanumeric, 40), testsecret.From("url", alphanumeric, 24)
+	if err := s.Learn("key", secret); err != nil {
+		t.Fatal(err)
+	}
+	user := struct {
+		Name          string
+		Key, Password string `json:"-"`
+	}{"ada", secret, "unlogged"}
+	var asJSON, asText bytes.Buffer
+	slog.New(mask.LogHandler(s, slog.NewJSONHandler(&asJSON, nil))).Info("", "user", user, "m", map[string]string{"aws_secret_access_key": named})
+	slog.New(mask.LogHandler(s, slog.NewTextHandler(&asText, nil))).Info("", "user", user, "aws_secret_access_key", named, "body", []byte("postgres://app:"+token+"@db.example.com/app"))
+	all := asJSON.String() + asText.String()
+	if !strings.Contains(asJSON.String(), `"user":{"Name":"ada"}`) || strings.Contains(all, secret) || strings.Contains(all, named) || strings.Contains(all, token) {
+		t.Errorf("got %s", all)
+	}
+}
+
+const alphanumeric = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"

@@ -68,12 +68,27 @@ func String(s Sanitizer, text string, opts Options) (string, Report) {
 	return out.String(), stream.Hidden()
 }
 
+// Field masks a value of structured data, whose name is the last in path. Some
+// credentials are known only by the name that they stand under.
+func Field(s Sanitizer, path []string, value string, opts Options) (string, Report) {
+	masked, hidden := String(s, value, opts)
+	if len(hidden) > 0 || len(path) == 0 || opts.KnownOnly || len(value) < 8 || len(value) > 512 || strings.ContainsAny(value, " \n") {
+		return masked, hidden
+	}
+	name := `"` + path[len(path)-1] + `": "`
+	member, hidden := String(s, name+value+`"`, opts)
+	if rest, ok := strings.CutPrefix(member, name); ok {
+		return strings.TrimSuffix(rest, `"`), hidden
+	}
+	return masked, nil
+}
+
 // JSON masks each key, string and number in data by itself, so that the result is JSON
 // too, and escapes hide nothing. A number that is a secret becomes a string.
 func JSON(s Sanitizer, data []byte, opts Options) ([]byte, Report, error) {
 	hidden := Report{}
-	masked, err := jsonmap.Texts(data, func(_ []string, text string) string {
-		text, report := String(s, text, opts)
+	masked, err := jsonmap.Texts(data, func(path []string, text string) string {
+		text, report := Field(s, path, text, opts)
 		for label, n := range report {
 			hidden[label] += n
 		}

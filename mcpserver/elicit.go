@@ -1,10 +1,12 @@
 package mcpserver
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 
@@ -53,15 +55,20 @@ func (q *questions) around(ctx context.Context, req *mcp.CallToolRequest, sessio
 		}
 	}
 	if asks && (req.Params.RequestState != "" || len(req.Params.InputResponses) > 0) {
-		if asks = false; q.takeAnswer(ctx, req, session) {
-			return failure(errors.New("the user has answered; the tool was not run again, as it may have had a part of its effect")), nil
+		asks = false
+		if asked, answer := q.takeAnswer(ctx, req, session); asked.late {
+			return failure(fmt.Errorf("the user has answered %q about %s %s. The tool was not run again, as it has had a part of its "+
+				"effect; if they allowed it, and the rest is safe to repeat, call it again", cmp.Or(answer, "nothing"), asked.Tool, asked.Target)), nil
 		}
 	}
-	late := false
-	session.Judged = func(_ gate.Verdict, err error) { late = err == nil }
+	var stopped question
+	if asks { // heard here, as a tool may turn its child's error into a result
+		session.Judged = func(_ gate.Verdict, err error) { stopped.late = err == nil }
+		session.Approve = func(_ context.Context, r gate.Request) gate.Answer { stopped.Request = r; return "" }
+	}
 	result, err := call(session)
-	if request := gate.Pending(err); asks && request != nil {
-		return q.ask(question{*request, late}), nil
+	if stopped.ID != "" && (err != nil || result.IsError) {
+		return q.ask(stopped), nil
 	}
 	if _, isProtocol := errors.AsType[*jsonrpc.Error](err); err != nil && !isProtocol {
 		return failure(err), nil
@@ -88,20 +95,21 @@ func (q *questions) ask(asked question) *mcp.CallToolResult {
 
 // takeAnswer passes on the choice that a call brings, which counts only for the request
 // that was shown. Anything else leaves that in the queue.
-func (q *questions) takeAnswer(ctx context.Context, req *mcp.CallToolRequest, session tool.Session) (late bool) {
+func (q *questions) takeAnswer(ctx context.Context, req *mcp.CallToolRequest, session tool.Session) (question, gate.Answer) {
 	q.mu.Lock()
 	asked, ok := q.open[req.Params.RequestState]
 	delete(q.open, req.Params.RequestState)
 	q.mu.Unlock()
 	if !ok {
-		return false
+		return asked, ""
 	}
 	reply, _ := req.Params.InputResponses[approvalInput].(*mcp.ElicitResult)
-	if answer := answerTo(asked.Request, reply); answer != "" {
+	answer := answerTo(asked.Request, reply)
+	if answer != "" {
 		_ = session.Answer(ctx, asked.ID, answer) // or the gate stops the call anew
 	}
 	req.Params.RequestState, req.Params.InputResponses = "", nil // they are not for the tool
-	return asked.late
+	return asked, answer
 }
 
 func form(r gate.Request) *mcp.ElicitParams {

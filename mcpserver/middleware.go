@@ -5,7 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"reflect"
+	"slices"
 	"strings"
+	"sync"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -48,6 +50,29 @@ type protection struct {
 	tools     *tool.Set
 	sanitizer mask.Sanitizer
 	questions *questions
+
+	mu     sync.Mutex
+	rounds []round // that are expected
+}
+
+// A round is a call that comes again, with the answer to a question of the tool's own.
+type round struct{ session, tool, arguments, state string }
+
+func (p *protection) expect(r round) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.rounds = append(p.rounds[max(len(p.rounds)-maxQuestions, 0):], r)
+}
+
+// resumes reports, once, that r was expected.
+func (p *protection) resumes(r round) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	i := slices.Index(p.rounds, r)
+	if i >= 0 {
+		p.rounds = slices.Delete(p.rounds, i, i+1)
+	}
+	return i >= 0
 }
 
 func (p *protection) receive(next mcp.MethodHandler) mcp.MethodHandler {
@@ -72,10 +97,18 @@ func (p *protection) receive(next mcp.MethodHandler) mcp.MethodHandler {
 		}
 		switch req := req.(type) {
 		case *mcp.CallToolRequest:
-			name, arguments := req.Params.Name, req.Params.Arguments
-			return p.questions.around(ctx, req, p.tools.Session(p.Session(req)), func(session tool.Session) (*mcp.CallToolResult, error) {
-				result, err := guard(session, name, arguments, p.plan(ctx, next, req))
+			session, params := p.tools.Session(p.Session(req)), req.Params
+			return p.questions.around(ctx, req, session, func(session tool.Session) (*mcp.CallToolResult, error) {
+				plan := p.plan(ctx, next, req)
+				if p.resumes(round{session.ID, params.Name, string(params.Arguments), params.RequestState}) {
+					plan.Action = plan.Judged(params.Name) // which it has passed
+					plan.Action.Effect, plan.Action.Accepts, plan.Action.Cleared = min(plan.Action.Effect, flow.Write), flow.Tags{flow.All}, flow.Tags{flow.All}
+				}
+				result, err := guard(session, params.Name, params.Arguments, plan)
 				called, _ := result.(*mcp.CallToolResult)
+				if called != nil && called.InputRequests != nil {
+					p.expect(round{session.ID, params.Name, string(params.Arguments), called.RequestState})
+				}
 				return called, err
 			})
 		case *mcp.ReadResourceRequest:
@@ -136,8 +169,8 @@ func (p *protection) send(next mcp.MethodHandler) mcp.MethodHandler {
 }
 
 func (p *protection) masker(opts mask.Options) jsonmap.Func {
-	return func(_ []string, text string) string {
-		text, _ = mask.String(p.sanitizer, text, opts)
+	return func(path []string, text string) string {
+		text, _ = mask.Field(p.sanitizer, path, text, opts)
 		return text
 	}
 }

@@ -46,7 +46,7 @@ func TestAToolPlannedAsAReadCannotDelete(t *testing.T) {
 	}
 
 	c := r.connect(&mcp.ClientOptions{ElicitationHandler: func(context.Context, *mcp.ElicitRequest) (*mcp.ElicitResult, error) { return choose("once"), nil }})
-	c.fails("peek", `{}`, "the tool was not run again")
+	c.fails("peek", `{}`, "The tool was not run again")
 	c.ok("peek", `{}`)
 
 	session := r.server.Tools().Session(nil)

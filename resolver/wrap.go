@@ -2,7 +2,6 @@ package resolver
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/tongs/tongs/ref"
@@ -11,6 +10,12 @@ import (
 // Wrap returns inner with resolve in place of its Resolve method, as for tracing. Unlike
 // a struct that embeds a [Resolver], it keeps the optional methods.
 func Wrap(inner Resolver, resolve func(context.Context, ref.Ref) (Credential, error)) Resolver {
+	if checker, ok := inner.(Checker); ok { // without one, status must not say that it works
+		return struct {
+			wrapper
+			Checker
+		}{wrapper{inner, resolve}, checker}
+	}
 	return wrapper{inner, resolve}
 }
 
@@ -61,13 +66,6 @@ func (w wrapper) Revoke(ctx context.Context, r ref.Ref, l Lease) error {
 		return err
 	}
 	return inner.Revoke(ctx, r, l)
-}
-
-func (w wrapper) Check(ctx context.Context) (Health, error) {
-	if inner, ok := w.inner.(Checker); ok {
-		return inner.Check(ctx)
-	}
-	return Health{}, errors.ErrUnsupported
 }
 
 func (w wrapper) Revision(ctx context.Context, r ref.Ref) string {

@@ -3,6 +3,7 @@ package runner
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -16,6 +17,8 @@ import (
 
 // maxSmall bounds a body that is always shown to the gate.
 const maxSmall = 64 << 10
+
+var errTooLarge = fmt.Errorf("its body is larger than the %d MiB that an approval can be bound to", maxChecked>>20)
 
 // action describes an admitted request to the gate.
 func (a *api) action(req *http.Request, body func() string) flow.Action {
@@ -44,8 +47,7 @@ func (a *api) describe(call *Call, req *http.Request) (_ flow.Action, arguments 
 		head, err := io.ReadAll(io.LimitReader(req.Body, maxChecked+1))
 		req.Body = readCloser{io.MultiReader(bytes.NewReader(head), req.Body), req.Body}
 		if len(head) > maxChecked {
-			return "", fmt.Errorf("its body is larger than the %d MiB that an approval can be bound to; "+
-				"a person can give its route another effect in services.%s.routes", maxChecked>>20, a.name)
+			return "", fmt.Errorf("%w; a person can give its route another effect in services.%s.routes", errTooLarge, a.name)
 		}
 		return string(head), err
 	})
@@ -54,15 +56,17 @@ func (a *api) describe(call *Call, req *http.Request) (_ flow.Action, arguments 
 		action.Produces = flow.Label{}
 	}
 	small := req.Body == nil || req.Body == http.NoBody || req.ContentLength > 0 && req.ContentLength <= maxSmall
-	if !small && (call.isCovered(action) || call.caller.Gate.Mode() != gate.Enforce) {
-		// Unlike any other call, so that no approval of one call fits it.
-		return action, fmt.Sprintf("%s\n\n(a large or streamed body, not read: %s)", a.target(req.Method, req.URL), session.NewID()), nil
+	if small || !call.isCovered(action) && call.caller.Gate.Mode() == gate.Enforce {
+		body, err := peek()
+		switch {
+		case err == nil:
+			return action, a.name + " " + req.Method + " " + req.URL.String() + "\n\n" + body, nil
+		case action.Effect >= flow.Critical || !errors.Is(err, errTooLarge):
+			return action, "", refuse("%w", err)
+		}
 	}
-	body, err := peek()
-	if err != nil {
-		return action, "", refuse("%w", err)
-	}
-	return action, a.name + " " + req.Method + " " + req.URL.String() + "\n\n" + body, nil
+	// Unlike any other call, so that no approval of one call fits it.
+	return action, fmt.Sprintf("%s\n\n(a large or streamed body, not read: %s)", a.target(req.Method, req.URL), session.NewID()), nil
 }
 
 // commandAction describes a run of c to the gate. A command accepts and is cleared

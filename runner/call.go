@@ -164,6 +164,13 @@ func (c *Call) Mask(text string, opts mask.Options) string {
 	return text
 }
 
+// MaskField is Mask for a value of structured data, as in [mask.Field].
+func (c *Call) MaskField(path []string, value string) string {
+	value, report := mask.Field(c.runner.sanitizer, path, value, mask.Options{})
+	c.Hid(report)
+	return value
+}
+
 // Hid records what was hidden from the call's output by other means than Mask.
 func (c *Call) Hid(report mask.Report) {
 	for ; c != nil && len(report) > 0; c = c.parent {

@@ -10,7 +10,6 @@ import (
 	"github.com/tongs/tongs/firewall/gate"
 	"github.com/tongs/tongs/internal/jsonmap"
 	"github.com/tongs/tongs/internal/session"
-	"github.com/tongs/tongs/mask"
 	"github.com/tongs/tongs/ref"
 )
 
@@ -92,7 +91,7 @@ func PrepareAndDo[T any](ctx context.Context, r *Runner, tool string, prepare fu
 	case op.Mask != nil:
 		return op.Mask(c, result)
 	}
-	return jsonmap.Value(result, func(_ []string, text string) string { return c.Mask(text, mask.Options{}) })
+	return jsonmap.Value(result, c.MaskField)
 }
 
 // A Caller is who makes the calls under a context. Without one, they belong to the
@@ -180,7 +179,12 @@ func (c *Call) admit(ctx context.Context, arguments string) error {
 	if c.caller.Gate == nil || c.byPerson {
 		return nil
 	}
-	if c.isCovered(action) {
+	if c.isCovered(action) && action.Files == flow.Runs && c.parent.plan.Action.Files != flow.Runs {
+		// What was written to the workspace may drive it, and the parent was not judged for that.
+		parent := c.parent.plan.Judged(c.parent.event.Tool)
+		action.Accepts = action.Accepts.Union(parent.Accepts).Union(parent.Produces.Sources)
+		action.Cleared = action.Cleared.Union(parent.Cleared).Union(parent.Produces.Private)
+	} else if c.isCovered(action) {
 		action.Effect, action.Accepts, action.Cleared = min(action.Effect, flow.Write), flow.Tags{flow.All}, flow.Tags{flow.All}
 	}
 	c.judged = gate.Call{Tool: c.event.Tool, Target: c.plan.Target, Arguments: arguments, Action: action}

@@ -75,6 +75,8 @@ func TestAChildIsJudgedIfItDoesMoreThanItsParent(t *testing.T) {
 	to := func(effect flow.Effect, name string) runner.Plan {
 		return runner.Plan{Action: flow.Policy{}.Action(effect, flow.Service(name))}
 	}
+	runsFiles := to(flow.Write, "a")
+	runsFiles.Action.Files = flow.Runs
 	for _, tc := range []struct {
 		parent, child runner.Plan
 		stopped       bool
@@ -86,11 +88,16 @@ func TestAChildIsJudgedIfItDoesMoreThanItsParent(t *testing.T) {
 		{to(flow.Write, "a"), to(flow.Critical, "a"), true},
 		{to(flow.Critical, "a"), to(flow.Critical, "a"), false},
 		{runner.Plan{}, to(flow.Write, "b"), false},
+		{runner.Plan{}, runsFiles, true},
+		{runsFiles, runsFiles, false},
 		{runner.Plan{}, to(flow.Critical, "b"), true},
 	} {
 		r, session := newRig(t).start(t, runner.Config{}), gate.NewSession()
 		keeper, err := gate.New(r.sanitizer, gate.Memory(), gate.Options{})
 		must(t, errors.Join(err, keeper.Grant(t.Context(), session, "parent", "")))
+		download := flow.Action{Effect: flow.Local, Files: flow.Writes, Produces: flow.Label{Sources: flow.Tags{flow.Service("other")}}}
+		_, err = keeper.Admit(t.Context(), gate.NewSession(), gate.Call{Action: download, Workspace: r.dir})
+		must(t, err)
 		ran := false
 		_, err = r.do(runner.WithCaller(t.Context(), runner.Caller{Gate: keeper.For(session)}), "parent", tc.parent, func(ctx context.Context, _ *runner.Call) (string, error) {
 			return r.do(ctx, "child", tc.child, func(context.Context, *runner.Call) (string, error) { ran = true; return "", nil })

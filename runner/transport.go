@@ -53,6 +53,7 @@ func (t transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	body := &maskedBody{PipeReader: reader, writer: writer, head: make(chan *http.Response), done: make(chan struct{})}
 	go func() {
 		defer close(body.done)
+		//nolint:bodyclose // the body is the caller's
 		resp, err = PrepareAndDo(req.Context(), t.runner, "http", func(ctx context.Context) (Op[*http.Response], error) {
 			return t.prepare(req.WithContext(ctx), body)
 		})

@@ -24,6 +24,7 @@ type Unaccepted struct {
 	Uses []Use
 }
 
+// Is makes it an [ErrUnaccepted].
 func (u *Unaccepted) Is(target error) bool { return target == ErrUnaccepted }
 func (u *Unaccepted) Error() string        { return u.Unwrap().Error() }
 

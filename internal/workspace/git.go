@@ -43,10 +43,10 @@ func IsObeyedInGitDir(name string) bool {
 func GitPaths(ctx context.Context, git, dir string, repository bool) (paths []string, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
-	top, files := dir, []string{""}
+	tops, files := []string{dir}, []string{""}
 	if repository {
 		var own []string
-		top, own = repositoryOf(dir)
+		tops, own = repositoryOf(dir)
 		files = append(files, own...)
 	}
 	for i := 0; i < len(files); i++ {
@@ -63,9 +63,11 @@ func GitPaths(ctx context.Context, git, dir string, repository bool) (paths []st
 				origin = files[i]
 			}
 			switch key, value, _ := strings.Cut(fields[1], "\n"); {
-			case value == "":
+			case value == "" || value == os.DevNull:
 			case key == "core.hookspath":
-				paths = append(paths, under(top, value))
+				for _, top := range tops {
+					paths = append(paths, under(top, value))
+				}
 			default:
 				folder, _ := filepath.Split(origin)
 				paths, files = append(paths, under(folder, value)), append(files, under(folder, value))
@@ -83,26 +85,36 @@ func under(dir, name string) string {
 	return dir + string(filepath.Separator) + name
 }
 
-// repositoryOf returns the top of dir's working tree, and the files that may hold its settings.
+// repositoryOf returns the tops of dir's working tree and its linked ones, and the files that may hold their settings.
 // It does not ask git, which passes over a repository once a command has spoilt its HEAD.
-func repositoryOf(dir string) (top string, files []string) {
+func repositoryOf(dir string) (tops, files []string) {
 	add := func(gitDir string) {
 		files = append(files, under(gitDir, "config"), under(gitDir, "config.worktree"))
 		if common := pointer(under(gitDir, "commondir"), "", ""); common != "" { // a linked worktree shares the main one's
-			files = append(files, under(common, "config"))
+			files, gitDir = append(files, under(common, "config")), common
+		}
+		linked, _ := os.ReadDir(under(gitDir, "worktrees")) // most repositories have none
+		for _, e := range linked {
+			own := under(under(gitDir, "worktrees"), e.Name())
+			if top, _ := filepath.Split(pointer(under(own, "gitdir"), "", "")); top != "" {
+				tops = append(tops, top)
+			}
+			if _, err := os.Lstat(under(own, "config.worktree")); err == nil {
+				files = append(files, under(own, "config.worktree"))
+			}
 		}
 	}
 	if isGitDir(dir) {
 		add(dir)
 	}
-	for top = dir; ; top = filepath.Dir(top) {
+	for top := dir; ; top = filepath.Dir(top) {
 		dotGit := filepath.Join(top, ".git")
 		if _, err := os.Lstat(dotGit); err == nil {
 			add(pointer(dotGit, "gitdir: ", dotGit))
-			return top, files
+			return append(tops, top), files
 		}
 		if top == filepath.Dir(top) {
-			return dir, files
+			return append(tops, dir), files
 		}
 	}
 }

@@ -68,6 +68,7 @@ func TestEverySettingThatGitReadsIsConsulted(t *testing.T) {
 	const worktree = `git worktree add -q ../linked; `
 	for name, c := range map[string]struct{ script, workspace, obeyed string }{
 		"linked worktree":  {worktree + `git config core.hooksPath checks`, "linked", "checks/pre-commit"},
+		"worktree within":  {`git worktree add -q wt; git config core.hooksPath checks; git config --global include.path /dev/null`, "main", "wt/checks/pre-commit"},
 		"relative gitdir":  {worktree + `git config core.hooksPath checks; printf 'gitdir: ../main/.git/worktrees/linked\r\n' >../linked/.git`, "linked", "checks/pre-commit"},
 		"config.worktree":  {worktree + `git config extensions.worktreeConfig true; git -C ../linked config --worktree core.hooksPath checks`, "linked", "checks/pre-commit"},
 		"shared include":   {worktree + `git config include.path more; git config --file .git/more core.hooksPath checks`, "linked", "checks/pre-commit"},

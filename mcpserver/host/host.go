@@ -13,6 +13,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"path/filepath"
 	"sync"
 	"time"
 
@@ -81,6 +82,11 @@ func (h *Home) Open(workspace string) (*Host, error) {
 	if err != nil {
 		return nil, err
 	}
+	if workspace != "" { // or a later change of folder would move it
+		if workspace, err = filepath.Abs(workspace); err != nil {
+			return nil, err
+		}
+	}
 	w := &watcher{home: h, workspace: workspace, good: text, edition: 1}
 	w.changed(text)
 	if w.current, err = h.assemble(text, workspace, nil); err != nil {
@@ -124,7 +130,11 @@ func (h *Host) Serve(ctx context.Context, transport mcp.Transport, peer mcpserve
 }
 
 // Close is [Home.Close]. Let calls end first.
-func (h *Host) Close() error { return h.Home.Close() }
+func (h *Host) Close() error {
+	_, _, parts := h.watcher.inUse()
+	parts.Runner.CloseIdleConnections()
+	return h.Home.Close()
+}
 
 // poll looks for a change each second, until stop is called.
 func (w *watcher) poll() (stop func()) {
@@ -162,6 +172,14 @@ type watcher struct {
 // refresh compares content, as a time stamp misses an edit within one clock tick.
 // It returns why the file is not in use.
 func (w *watcher) refresh() error {
+	isNews, err := w.look()
+	if isNews { // without the lock, as the host may ask for its configuration
+		w.home.report(err)
+	}
+	return err
+}
+
+func (w *watcher) look() (isNews bool, _ error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	text, err := config.Read(w.home.ConfigPath())
@@ -170,13 +188,11 @@ func (w *watcher) refresh() error {
 		w.refusal = w.reload()
 	}
 	if err = cmp.Or(err, w.refusal); err == nil {
-		return nil
+		return false, nil
 	}
-	if err = fmt.Errorf("keeping the old configuration: %w", err); err.Error() != w.warned {
-		w.warned = err.Error()
-		w.home.report(err)
-	}
-	return err
+	err = fmt.Errorf("keeping the old configuration: %w", err)
+	isNews, w.warned = err.Error() != w.warned, err.Error()
+	return isNews, err
 }
 
 // changed notes the text and the rules that it names, and reports whether either is new.

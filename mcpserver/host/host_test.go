@@ -158,3 +158,19 @@ func TestAHostGivesItsOwnAdvice(t *testing.T) {
 		}
 	}
 }
+
+func TestAReloadKeepsTheWorkspaceAndMayAskForTheConfiguration(t *testing.T) {
+	t.Setenv("TONGS_KEY_STORAGE", "file")
+	t.Chdir(t.TempDir())
+	var h *Host
+	var heard error
+	h = must(Open(".", Options{Dir: t.TempDir(), OnError: func(error) { _, _, heard = h.Configuration() }}))
+	defer func() { must(0, h.Close()) }()
+	workspace := must(os.Getwd())
+	t.Chdir(t.TempDir())
+	configure(h.Home.Dir, "# a change")
+	contains(t, h.Tools().Config().Workspace, workspace)
+	configure(h.Home.Dir, "broken")
+	h.Tools().List()
+	contains(t, fmt.Sprint(heard), "keeping the old configuration")
+}

@@ -21,7 +21,7 @@ func maskResult(call *runner.Call, r Result) (_ Result, err error) {
 	if r.Structured == nil {
 		r.Structured = json.RawMessage("{}")
 	}
-	r.Structured, err = jsonmap.Texts(r.Structured, func(_ []string, text string) string { return call.Mask(text, mask.Options{}) })
+	r.Structured, err = jsonmap.Texts(r.Structured, call.MaskField)
 	return r, err
 }
 
@@ -35,7 +35,7 @@ func maskMCP[T any](call *runner.Call, result T) (T, error) {
 		}
 		file, isFile := fileAt(path, text)
 		if !isFile {
-			return call.Mask(text, mask.Options{})
+			return call.MaskField(path, text)
 		}
 		isText := utf8.ValidString(file)
 		masked := call.Mask(file, mask.Options{KnownOnly: !isText})

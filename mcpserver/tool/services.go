@@ -63,9 +63,7 @@ func (v *version) services() Tool {
 	})
 }
 
-const nothingSetUp = "Nothing is set up yet."
-
-var errNothingSetUp = advice.Add(errors.New(nothingSetUp),
+var errNothingSetUp = advice.Add(errors.New("Nothing is set up yet."), //nolint:revive,staticcheck // it is shown as a note
 	"The user can run `tongs service add`, `tongs command add` or `tongs database add` in a terminal.")
 
 func listServices(cfg *Config) []serviceEntry {

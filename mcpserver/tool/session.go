@@ -9,12 +9,16 @@ import (
 	"sync"
 
 	"github.com/tongs/tongs/firewall/gate"
+	"github.com/tongs/tongs/internal/canonical"
 	"github.com/tongs/tongs/mask"
 	"github.com/tongs/tongs/runner"
 )
 
-// maxError bounds an error's text, which may quote megabytes of arguments.
-const maxError = 8 << 10
+const (
+	// maxError bounds an error's text, which may quote megabytes of arguments.
+	maxError = 8 << 10
+	maxName  = 128
+)
 
 // ErrUnknown is the error for a name that no tool has.
 var ErrUnknown = errors.New("unknown tool")
@@ -71,10 +75,17 @@ func (s Session) Call(ctx context.Context, name string, arguments json.RawMessag
 // round trip through JSON.
 func Guard[T any](ctx context.Context, s Session, name string, arguments json.RawMessage, plan runner.Plan, handle func(context.Context) (T, error)) (T, error) {
 	return do(ctx, s, func(ctx context.Context, v *version) (T, error) {
+		_ = v.Runner.Preload(ctx)                                   // the pipeline reports it
+		name := mask.Head(v.Runner.Sanitizer(), name, maxName).Text // the model's, and perhaps no tool's
 		return runner.PrepareAndDo(ctx, v.Runner, name, func(context.Context) (op runner.Op[T], err error) {
 			op.Plan, op.Mask = plan, maskMCP[T]
 			op.Run = func(ctx context.Context, _ *runner.Call) (T, error) { return handle(ctx) }
-			_, op.Arguments, err = normalize(arguments, nil, v.MaxArguments)
+			if len(arguments) > v.MaxArguments {
+				return op, fmt.Errorf("the arguments are larger than the limit of %d bytes", v.MaxArguments)
+			}
+			if len(arguments) > 0 { // with their nulls, as the handler gets them
+				op.Arguments, err = canonical.JSON(arguments)
+			}
 			return op, err
 		})
 	})
