@@ -2,7 +2,7 @@ package mask
 
 import "bytes"
 
-// A dump by xxd, hexdump or od breaks a secret up with an offset before each
+// A dump by xxd, hexdump, od or curl breaks a secret up with an offset before each
 // line's bytes, and may repeat them as text after.
 
 // maxDumpLine is wider than any line of a dump with 16 bytes to a line.
@@ -33,7 +33,7 @@ const maxColumn = len("  |") + 16 + len("|\r")
 // afterColumn returns the end of the text column that starts at text[i], or i+1.
 // Its dump has a colon after each offset or bars around the column: od has neither.
 func afterColumn[T chars](text T, i int) int {
-	if !hasAt(text, i, "  ") || digitsAt(text, i-2, 2, 16) < 0 {
+	if digitsAt(text, i-2, 2, 16) < 0 || !hasAt(text, i, "  ") && !isCurlColumn(text, i) {
 		return i + 1
 	}
 	for end := i; end < min(len(text), i+maxColumn+1); end++ {
@@ -46,6 +46,13 @@ func afterColumn[T chars](text T, i int) int {
 		break
 	}
 	return i + 1
+}
+
+// isCurlColumn reports whether the last of several bytes in hex is followed by one space
+// and a whole line's text, as in curl --trace.
+func isCurlColumn[T chars](text T, i int) bool {
+	return hasAt(text, i-3, " ") && hasAt(text, i-6, " ") && digitsAt(text, i-5, 2, 16) >= 0 &&
+		(hasAt(text, i+1+16, "\n") || hasAt(text, i+1+16, "\r\n"))
 }
 
 // widenInDump extends a match in a dump's hex to the rest of its lines, as their

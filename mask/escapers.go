@@ -17,7 +17,11 @@ import (
 // their letters and digits give them away through any escaping.
 var escapers = []func(string) string{
 	inJSON, inASCII, html.EscapeString, url.QueryEscape, url.PathEscape,
-	func(s string) string { return strings.ReplaceAll(url.QueryEscape(s), "+", "%20") },
+	percentBut(""),
+	percentBut("/"),                // Python's quote
+	percentBut("!'()*"),            // JavaScript's encodeURIComponent
+	percentBut("!'()*;,/?:@&=+$#"), // and encodeURI
+	func(s string) string { return strings.NewReplacer("%2A", "*", "~", "%7E").Replace(url.QueryEscape(s)) }, // a browser's form
 	strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace,
 	strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace,
 	strings.NewReplacer(`"`, `""`).Replace,
@@ -42,6 +46,16 @@ var escapers = []func(string) string{
 		}
 		return shell
 	},
+}
+
+// percentBut makes an escaper for URLs that also leaves the characters in safe.
+func percentBut(safe string) func(string) string {
+	pairs := []string{"+", "%20"}
+	for _, c := range safe {
+		pairs = append(pairs, fmt.Sprintf("%%%02X", c), string(c))
+	}
+	restore := strings.NewReplacer(pairs...)
+	return func(s string) string { return restore.Replace(url.QueryEscape(s)) }
 }
 
 // escapings returns s as each escaper writes it, and as that stands in JSON.

@@ -50,7 +50,7 @@ func (k *marks) scan(m *Masker, opts Options, text []byte, block extent) {
 	found := m.index.find(k.recent, text, block)
 	k.recent = found[:kept]
 	for _, h := range found[kept:] {
-		if !m.isInMarker(text, h.extent) {
+		if !m.isInMarker(text, h.extent) && !isSpared(opts, text, h) {
 			k.addHit(text, h)
 		}
 	}
@@ -62,6 +62,18 @@ func (k *marks) scan(m *Masker, opts Options, text []byte, block extent) {
 		}
 	}
 	slices.SortStableFunc(k.pending, func(a, b mark) int { return a.start - b.start })
+}
+
+// beforePassword matches the end of what announces one.
+var beforePassword = lazy(`(?:` + secretName + `\w*\\?["']?(?:[ \t]*[:=]>?[ \t]*|[ \t]+)\\?["']?|://[^\s:/@]*:|(?i:identified by) ['"]| -p)\z`)
+
+func isSpared(opts Options, text []byte, h hit) bool {
+	value := h.entry.value.text
+	if opts.Spare != nil && opts.Spare(value) {
+		return true
+	}
+	return h.entry.kind == exactly && h.entry.value.isWord && h.entry.text == value &&
+		(opts.Given == nil || !opts.Given(value)) && !beforePassword().Match(text[max(h.start-64, 0):h.start])
 }
 
 func (k *marks) addHit(text []byte, h hit) {

@@ -26,7 +26,7 @@ type Sanitizer interface {
 	Writer(w io.Writer, opts Options) Stream
 }
 
-// Options vary one stream. The zero value hides as much as possible.
+// Options vary one stream. The zero value suits text for a model.
 type Options struct {
 	// KnownOnly hides learned values but no patterns, for output that a program
 	// will read.
@@ -34,6 +34,12 @@ type Options struct {
 	// KeepLines writes the line breaks of what was hidden after its marker, so
 	// that the lines that follow keep their numbers.
 	KeepLines bool
+	// Given, if set, reports whether the output is that of a call which was given a learned
+	// value. Otherwise a value that is one ordinary word is hidden only in a password's place:
+	// anywhere else, hiding it would garble the text and give the word away.
+	Given func(value string) bool
+	// Spare, if set, reports whether to leave a learned value, as the reader holds it already.
+	Spare func(value string) bool
 	// Rename, if set, gives the label to show for a learned one, to a reader who
 	// may not know which secrets there are.
 	Rename func(label string) string

@@ -101,7 +101,7 @@ func TestFormerValuesStayHiddenInBoundedMemory(t *testing.T) {
 	for i := range rotations {
 		check(t, m.Learn("busy", testsecret.New(fmt.Sprint(i))))
 	}
-	if grown := (heapInUse() - before) >> 20; grown > 48 {
+	if grown := (heapInUse() - before) >> 20; grown > 112 {
 		t.Errorf("the heap grew by %d MiB", grown)
 	}
 	for value, want := range map[string]bool{

@@ -6,8 +6,11 @@ import (
 	"net/url"
 	"regexp"
 	"slices"
+	"sort"
 	"strings"
 	"sync"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/tongs/tongs/internal/words"
 	"github.com/tongs/tongs/mask/detect"
@@ -24,13 +27,41 @@ type part struct {
 	uncut bool
 }
 
-// placed finds a password in a URL or a DSN, after a name that announces one, or after a user's.
-var placed = lazy(`(?:://|\A)[\w.%@+-]*:([^\s/]\S*)@(?:[a-z\[][\w.-]*(?:[:/(,]|\z)|\d+\.\d)|` +
-	`[?&]\w*` + secretName + `=([^\s&#]+)|` +
-	secretName + `["']?[ \t]*[:=][ \t]*(?:"([^"]*)"|'([^']*)'|([^\s;"']+))|` +
-	`\A[a-z][a-z.@_-]{3,}:([^\s/]\S*)\z`)
+// places have a password as their first group that matches. Where two overlap, the earlier counts.
+var places = []func() *regexp.Regexp{
+	lazy(`\Ajdbc:oracle:\w+:[^\s/@]+/"?(\S+?)"?@[^@]*\z`),
+	// A URL. People leave / ? and @ unescaped in its password, so that ends at the last @ before any options.
+	lazy(`://[\w.%@+$-]*:([^\s/]\S*?)@[^\s@]*?(?:[?;]\w+=|\s|\z)`),
+	lazy(`\A[\w.%@+-]*:([^\s/]\S*)@(?:[[:alpha:]\[/][\w.-]*(?:[:/(,?]|\z)|\d+\.\d)`), // the same without a scheme
+	lazy(`[?&]\w*` + secretName + `=([^\s&]+)`),
+	lazy(secretName + `["']?[ \t]*[:=][ \t]*(?:"((?:[^"\\]|\\.|"")*)"|'((?:[^'\\]|\\.|'')*)'|\{((?:[^}]|\}\})*)\})`),
+	// A list of settings, parted by spaces, commas or semicolons. A value ends where the next name starts.
+	lazy(secretName + `[ \t]*=[ \t]*(\S.*?)(?:[;,] *[[:alpha:]][\w.-]*(?: (?:[A-Z]\w*|id|catalog|source|timeout|security))*=| +\w+=)`),
+	lazy(`[;, ] *\w*` + secretName + `[ \t]*=[ \t]*([^\s;].*?);?\r?(?:\n|\z)`),
+	lazy(secretName + `["']?[ \t]*[:=][ \t]*([^\s;"']+)`),
+	lazy(`\A[a-z][a-z.@_-]{3,}:([^\s/]\S*)\z`), // a login
+}
 
-const secretName = `(?i:pass(?:word|wd|phrase)?|pwd|secret|token|(?:api|access|secret)[_-]?key)`
+const secretName = `(?i:pass(?:word|wd|phrase)?|pwd|secret|token|(?:api|access|account|secret)[_-]?key)`
+
+// passwordsIn returns where the passwords in a connection string or the like stand, in order.
+func passwordsIn(s string) (found []extent) {
+	if !strings.ContainsAny(s, ":=") {
+		return nil
+	}
+	for _, place := range places {
+		earlier := found
+		for _, groups := range place().FindAllStringSubmatchIndex(s, -1) {
+			i := 2 + slices.IndexFunc(groups[2:], func(at int) bool { return at >= 0 })
+			next := sort.Search(len(earlier), func(n int) bool { return earlier[n].end > groups[i] })
+			if next == len(earlier) || earlier[next].start >= groups[i+1] {
+				found = append(found, extent{groups[i], groups[i+1]})
+			}
+		}
+		slices.SortFunc(found, func(a, b extent) int { return a.start - b.start })
+	}
+	return found
+}
 
 // split returns the parts of a value, which is one if it has no structure.
 func split(p part) (parts []part) {
@@ -39,9 +70,8 @@ func split(p part) (parts []part) {
 		return splitJSON(s)
 	}
 	done := 0
-	for _, groups := range placed().FindAllStringSubmatchIndex(s, -1) {
-		i := 2 + slices.IndexFunc(groups[2:], func(at int) bool { return at >= 0 })
-		text := s[groups[i]:groups[i+1]]
+	for _, e := range passwordsIn(s) {
+		text := s[e.start:e.end]
 		if len(text) < minLen {
 			continue
 		}
@@ -49,13 +79,26 @@ func split(p part) (parts []part) {
 			parts = append(parts, part{text: text, secret: true, uncut: true})
 			text = plain
 		}
-		parts = append(append(parts, withoutPublic(part{text: s[done:groups[i]]})...), part{text: text, secret: true})
-		done = groups[i+1]
+		parts = append(append(parts, withoutPublic(part{text: s[done:e.start]})...), part{text: text, secret: true})
+		done = e.end
 	}
 	if done == 0 {
 		return withoutPublic(p)
 	}
 	return append(parts, withoutPublic(part{text: s[done:]})...)
+}
+
+// decode returns what s is the base64 of, in any of its alphabets, or "".
+func decode(s string) string {
+	decoded, err := base64.RawStdEncoding.DecodeString(strings.NewReplacer("-", "+", "_", "/").Replace(strings.TrimRight(s, "=")))
+	if err != nil {
+		return ""
+	}
+	return string(decoded)
+}
+
+func isText(s string) bool {
+	return utf8.ValidString(s) && !strings.ContainsFunc(s, func(c rune) bool { return !unicode.IsPrint(c) && !unicode.IsSpace(c) })
 }
 
 // public matches what many secrets share.

@@ -30,12 +30,15 @@ const (
 	exactly        // byte for byte, and all of it
 )
 
-// encodings returns s in hex, in decimal and in base64, the last also of its usual
+// maxNested bounds the values that are looked for under two encodings, which takes nine spellings.
+const maxNested = 512
+
+// encodings returns s in hex, in decimal and in base64, the last also of its base64 and of its usual
 // forms in JSON and in UTF-16. Every piece keeps the bytes that it had.
 func encodings(v *value, s string, pieces []extent) []*spelling {
 	plain := &spelling{v, s, pieces, asText}
-	all := append(plain.inBase64(),
-		plain.respell(asHex, func(out []byte, char string) []byte { return hex.AppendEncode(out, []byte(char)) }),
+	once := plain.inBase64()
+	all := append(slices.Clip(once), plain.inHex(),
 		plain.respell(asDecimal, func(out []byte, char string) []byte {
 			for i := range len(char) {
 				out = append(strconv.AppendUint(out, uint64(char[i]), 10), ' ')
@@ -44,6 +47,11 @@ func encodings(v *value, s string, pieces []extent) []*spelling {
 		}))
 	if len(s) > lookahead { // rare, and dear for a large value
 		return all
+	}
+	for _, encoded := range once {
+		if len(s) <= maxNested { // as a login in a Kubernetes Secret's .dockerconfigjson
+			all = append(all, encoded.inBase64()...)
+		}
 	}
 	forms := []string{s}
 	for _, escape := range []func(string) string{inUTF16, inJSON, inASCII} {
@@ -59,6 +67,10 @@ func encodings(v *value, s string, pieces []extent) []*spelling {
 		}
 	}
 	return all
+}
+
+func (s *spelling) inHex() *spelling {
+	return s.respell(asHex, func(out []byte, char string) []byte { return hex.AppendEncode(out, []byte(char)) })
 }
 
 // respell writes each character of s anew.

@@ -11,12 +11,16 @@ import (
 // minLen is the length of the shortest value that is hidden. A number needs keyLen digits.
 const minLen = 6
 
+// minBinaryKey is the size of the smallest key that is looked for decoded.
+const minBinaryKey = 16
+
 // A value is a learned secret, and all the ways in which it is looked for.
 type value struct {
 	label     string
 	text      string
 	spellings []*spelling
 	hasQuote  bool
+	isWord    bool
 	// holders counts the labels whose history has it. The masker's lock guards it.
 	holders int
 }
@@ -32,6 +36,11 @@ func isTooWeak(s string) bool {
 	return len(s) < minLen || len(s) < keyLen && strings.Trim(s, "0123456789") == "" || slices.Contains(stock, s)
 }
 
+// isWord reports whether s is one ordinary word or identifier. Capitals, digits or length make a password of it.
+func isWord(s string) bool {
+	return len(s) <= 14 && strings.Trim(s, "abcdefghijklmnopqrstuvwxyz_-") == "" && words.Ordinary(s)
+}
+
 // isOwnName reports whether a password is a word that also names its URL's user or database.
 func isOwnName(password, url string) bool {
 	url, _, _ = strings.Cut(url, "?")
@@ -39,10 +48,23 @@ func isOwnName(password, url string) bool {
 }
 
 func newValue(label, text string) *value {
-	v := &value{label: label, text: text, hasQuote: strings.Contains(text, `"`)}
+	v := &value{label: label, text: text, hasQuote: strings.Contains(text, `"`), isWord: isWord(text)}
 	if len(text) <= lookahead {
 		v.addExactly(text)
 	}
+	// Base64 of a text is cut as that text, whose encodings then find it too.
+	decoded := decode(text)
+	if plain := strings.TrimSpace(decoded); isText(plain) && !isTooWeak(plain) {
+		v.addParts(plain)
+		v.addWhole(text)
+	} else if v.addParts(text); len(decoded) >= minBinaryKey && len(text) <= maxNested && strings.ContainsAny(text, "+/=") {
+		v.addExactly(decoded)
+		v.spellings = append(v.spellings, (&spelling{v, decoded, []extent{{0, len(decoded)}}, asText}).inHex())
+	}
+	return v
+}
+
+func (v *value) addParts(text string) {
 	covered, structured := 0, false
 	for _, p := range withoutCopies(split(part{text: text, secret: true})) {
 		var pieces []extent
@@ -64,7 +86,6 @@ func newValue(label, text string) *value {
 	if covered == 0 || !structured && 2*covered < len(text) && len(text) <= 2*maxPiece {
 		v.addWhole(text)
 	}
-	return v
 }
 
 func (v *value) add(s string, pieces []extent, k kind) {

@@ -2,14 +2,17 @@ package runner
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
+	"math"
 	"mime"
 	"net/http"
 	"net/url"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,7 +25,12 @@ import (
 
 	"github.com/tongs/tongs/internal/workspace"
 	"github.com/tongs/tongs/mask"
+	"github.com/tongs/tongs/mask/detect"
+	"github.com/tongs/tongs/runner/internal/found"
 )
+
+// maxSearched is how much of a download's start is searched for secrets that are not known.
+const maxSearched = 1 << 20
 
 // maxReserved bounds the memory that a Content-Length can claim ahead of its body.
 const maxReserved = 4 << 20
@@ -38,24 +46,31 @@ func contentType(resp *http.Response) (kind string, decoder transform.Transforme
 }
 
 // show puts the start of a text body into result. It reads no further than it must.
-func (r *Runner) show(call *Call, resp *http.Response, result *CallResult) error {
+func (r *Runner) show(ctx context.Context, call *Call, resp *http.Response, result *CallResult) error {
 	kind, decoder := contentType(resp)
 	var body io.Reader = resp.Body
-	raw := r.sanitizer.Writer(io.Discard, forPrograms)
+	raw := call.sanitizer.Writer(io.Discard, forPrograms)
 	if decoder != nil {
 		body = transform.NewReader(io.TeeReader(body, raw), decoder)
 	}
-	shown := &head{limit: r.limits.MaxOutput}
-	shown.text.Grow(int(min(max(resp.ContentLength, 0), int64(shown.limit), maxReserved)))
-	stream := r.sanitizer.Writer(shown, mask.Options{})
-	_, err := copyPooled(stream, body)
-	err = cmp.Or(raw.Close(), err, stream.Close())
-	hidden := stream.Hidden()
-	call.Hid(hidden)
-	result.Truncated = errors.Is(err, errFull)
-	if err != nil && !result.Truncated {
+	// Twice as much is read as can be shown, as markers may be shorter than what they hide.
+	read := &head{limit: 2*min(r.limits.MaxOutput, math.MaxInt/4) + 2*detect.MaxMatch}
+	read.text.Grow(int(min(max(resp.ContentLength, 0), int64(read.limit), maxReserved)))
+	_, err := copyPooled(read, body)
+	isCut := errors.Is(err, errFull)
+	if err = cmp.Or(raw.Close(), err); err != nil && !isCut {
 		return fmt.Errorf("its body broke off: %w", err)
 	}
+	actual := read.text.String()
+	text, hidden := mask.String(call.sanitizer, call.Conceal(ctx, call.api.name, "", actual), mask.Options{})
+	call.Hid(hidden)
+	if isCut { // its end may be the start of a secret
+		text = text[:max(len(text)-detect.MaxMatch, 0)]
+	} else if text != actual {
+		call.showed(resp.Request.URL, text, actual)
+	}
+	result.Truncated = isCut || len(text) > r.limits.MaxOutput
+	text = text[:min(len(text), r.limits.MaxOutput)]
 	// Decoding by a false charset spells a secret in other letters.
 	for label := range raw.Hidden() {
 		if hidden[label] < raw.Hidden()[label] {
@@ -65,7 +80,6 @@ func (r *Runner) show(call *Call, resp *http.Response, result *CallResult) error
 		}
 	}
 
-	text := shown.text.String()
 	for i := 1; i < utf8.UTFMax && result.Truncated; i++ {
 		if c, size := utf8.DecodeLastRuneInString(text); c == utf8.RuneError && size == 1 {
 			text = text[:len(text)-1] // cut inside a character
@@ -117,16 +131,17 @@ func (r *Runner) save(call *Call, resp *http.Response, name string, deadline *ti
 		return tooLarge
 	}
 	return r.workspace.Write(name, func(file io.Writer) error {
-		stream := r.sanitizer.Writer(file, forPrograms)
+		stream := call.sanitizer.Writer(file, forPrograms)
 		body := io.TeeReader(io.LimitReader(resp.Body, r.limits.MaxDownload+1), postpone{deadline, r.limits.CallTimeout})
 		// The body is also searched as its reader will see it.
-		text := r.sanitizer.Writer(io.Discard, forPrograms)
+		text := call.sanitizer.Writer(io.Discard, forPrograms)
 		closeDecoder := func() error { return nil }
 		if _, decoder := contentType(resp); decoder != nil {
 			decoding := transform.NewWriter(text, decoder)
 			body, closeDecoder = io.TeeReader(body, decoding), decoding.Close
 		}
-		n, err := copyPooled(stream, body)
+		start := newEnds(2 * maxSearched)
+		n, err := copyPooled(stream, io.TeeReader(body, start))
 		err = cmp.Or(err, stream.Close(), closeDecoder(), text.Close())
 		hidden := mask.Report{}
 		maps.Copy(hidden, stream.Hidden())
@@ -142,7 +157,11 @@ func (r *Runner) save(call *Call, resp *http.Response, name string, deadline *ti
 			return fmt.Errorf("its body holds a secret (%s), so nothing was saved", labels)
 		}
 		result.Note = fmt.Sprintf("saved %d bytes to %s", n, name)
-		return nil
+		if found.Replace(r.detector, "", string(start.head), func(_, _ string) string { return "" }) == string(start.head) {
+			return nil
+		}
+		result.Note += "; it holds secrets, so only its owner can read it"
+		return file.(*os.File).Chmod(0o600)
 	})
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/tongs/tongs/lease"
 	"github.com/tongs/tongs/mask"
 	"github.com/tongs/tongs/ref"
+	"github.com/tongs/tongs/runner/internal/found"
 )
 
 const (
@@ -33,6 +34,11 @@ type Call struct {
 	parent *Call
 	began  time.Time
 	plan   Plan
+	// arguments are what the model has written, and so knows.
+	arguments string
+	sanitizer callSanitizer
+	found     *found.Session
+	isCommand bool
 	// byPerson marks a [Job], which is not judged.
 	byPerson bool
 	judged   gate.Call
@@ -50,16 +56,20 @@ type Call struct {
 	// postscript follows the call's error. It is a command's output, which does not belong in the log.
 	postscript string
 
-	mu    sync.Mutex  // children add to the rest
-	event audit.Event // not yet masked
-	used  []string    // sorted
+	mu     sync.Mutex  // children add to the rest
+	event  audit.Event // not yet masked
+	used   []string    // sorted
+	given  []string    // the values themselves
+	marked []string    // the labels that the proxy has put in its command's replies
 }
 
 func (r *Runner) newCall(ctx context.Context, tool string) (context.Context, *Call) {
 	f := frameOf(ctx)
-	c := &Call{runner: r, caller: f.Caller, parent: f.call, began: time.Now(), output: r.sanitizer, leased: map[ref.Ref]lease.Hold{}}
+	c := &Call{runner: r, caller: f.Caller, parent: f.call, began: time.Now(), leased: map[ref.Ref]lease.Hold{}}
 	c.event = audit.Event{Call: session.NewID(), Tool: tool}
 	c.event.Session, c.event.Client = session.Of(ctx)
+	c.sanitizer, c.found = callSanitizer{c}, r.sessionOf(c.event.Session)
+	c.output = c.sanitizer
 	return context.WithValue(ctx, session.Key{}, frame{f.Caller, c}), c
 }
 
@@ -159,14 +169,14 @@ func (c *Call) usedRefs() []string {
 
 // Mask returns a part of the call's output as it may be shown.
 func (c *Call) Mask(text string, opts mask.Options) string {
-	text, report := mask.String(c.runner.sanitizer, text, opts)
+	text, report := mask.String(c.sanitizer, text, opts)
 	c.Hid(report)
 	return text
 }
 
 // MaskField is Mask for a value of structured data, as in [mask.Field].
 func (c *Call) MaskField(path []string, value string) string {
-	value, report := mask.Field(c.runner.sanitizer, path, value, mask.Options{})
+	value, report := mask.Field(c.sanitizer, path, value, mask.Options{})
 	c.Hid(report)
 	return value
 }
@@ -197,6 +207,9 @@ func (c *Call) noteStatus(kind string, status int) {
 	defer c.mu.Unlock()
 	c.event.Status = status
 }
+
+// Warnings returns what the caller should be told beside the result.
+func (c *Call) Warnings() []string { return c.warnings }
 
 // warn tells both the caller and the audit log.
 func (c *Call) warn(warning string) {

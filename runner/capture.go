@@ -8,12 +8,14 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"math"
 	"os/exec"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/tongs/tongs/mask"
+	"github.com/tongs/tongs/mask/detect"
 	"github.com/tongs/tongs/runner/internal/proc"
 )
 
@@ -72,7 +74,9 @@ func quote(stream, masked string) string {
 // capture runs cmd. Its output is masked first and cut after.
 func (r *Runner) capture(ctx context.Context, call *Call, cmd *exec.Cmd) (ExecResult, error) {
 	progress := &lineCounter{report: call.caller.Progress}
-	stdout, stderr := newEnds(r.limits.MaxOutput), newEnds(r.limits.MaxOutput)
+	// More is kept than is shown, so that no cut parts a secret from its name.
+	kept := min(r.limits.MaxOutput, math.MaxInt/4) + 2*detect.MaxMatch
+	stdout, stderr := newEnds(kept), newEnds(kept)
 	maskedOut := call.output.Writer(stdout, mask.Options{})
 	maskedErr := call.output.Writer(stderr, mask.Options{})
 	cmd.Stdout, cmd.Stderr = io.MultiWriter(maskedOut, progress), io.MultiWriter(maskedErr, progress)
@@ -90,6 +94,8 @@ func (r *Runner) capture(ctx context.Context, call *Call, cmd *exec.Cmd) (ExecRe
 		return ExecResult{}, err
 	}
 	call.noteStatus("exit", code)
+	conceal := func(text string) string { return call.Conceal(ctx, "", "", text) }
+	stdout, stderr = stdout.narrow(r.limits.MaxOutput, conceal), stderr.narrow(r.limits.MaxOutput, conceal)
 	return ExecResult{
 		ExitCode: code, Stdout: stdout.String(), Stderr: stderr.String(),
 		Truncated: stdout.isCut() || stderr.isCut(), TimedOut: timedOut,
@@ -135,6 +141,18 @@ func (e *ends) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
+// narrow returns e under a lower limit, once change has been applied to what it has kept.
+func (e *ends) narrow(limit int, change func(string) string) *ends {
+	narrowed := newEnds(limit)
+	if !e.isCut() {
+		_, _ = io.WriteString(narrowed, change(string(e.head)+string(e.tail))) // it never fails
+		return narrowed
+	}
+	head, tail := change(string(e.head)), change(string(e.tail[len(e.tail)-(e.limit-len(e.head)):]))
+	narrowed.head, narrowed.tail, narrowed.total = []byte(head[:min(len(head), limit/2)]), []byte(tail), e.total
+	return narrowed
+}
+
 func (e *ends) isCut() bool { return e.total > int64(e.limit) }
 
 // String returns valid UTF-8 that, with the note about a cut, fits the limit.
@@ -143,7 +161,7 @@ func (e *ends) String() string {
 		return strings.ToValidUTF8(string(e.head)+string(e.tail), "?")
 	}
 	const note = "\n[… %d bytes left out …]\n"
-	room := max(0, e.limit-len(e.head)-len(fmt.Sprintf(note, e.total)))
+	room := min(max(0, e.limit-len(e.head)-len(fmt.Sprintf(note, e.total))), len(e.tail))
 	tail := e.tail[len(e.tail)-room:]
 	text := string(e.head) + fmt.Sprintf(note, e.total-int64(len(e.head)+len(tail))) + string(tail)
 	return strings.ToValidUTF8(text, "?")

@@ -69,6 +69,7 @@ func PrepareAndDo[T any](ctx context.Context, r *Runner, tool string, prepare fu
 	if unmasked != nil && !op.Diagnostic {
 		return none, unmasked // and nothing of the call is quoted
 	}
+	c.arguments = op.Arguments
 	if c.describe(op.Plan); err != nil {
 		return none, err
 	}

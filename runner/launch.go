@@ -76,6 +76,7 @@ func (l *launch) refs() []ref.Ref {
 func (l *launch) run(ctx, fetching context.Context, call *Call, execute func(*exec.Cmd) (ExecResult, error)) (ExecResult, error) {
 	// However critical the command, each critical request that it sends is a call of its own.
 	call.allowed.effect = min(call.allowed.effect, flow.Write)
+	call.isCommand = true
 	spec := SandboxSpec{Foreground: call.byPerson}
 	if err := l.bind(fetching, call, l.cmd); err != nil {
 		return ExecResult{}, err
@@ -103,6 +104,9 @@ func (l *launch) run(ctx, fetching context.Context, call *Call, execute func(*ex
 	}
 	result, err := execute(l.cmd)
 	left := leave()
+	if marked := call.markedLabels(); len(marked) > 0 {
+		call.warn("the proxy changed a reply, as it held " + strings.Join(marked, ", ") + ", now hidden")
+	}
 	if err == nil && left != nil && !errors.Is(left, ErrNotStarted) {
 		how := fmt.Sprint("and exited with code ", result.ExitCode)
 		if result.TimedOut {

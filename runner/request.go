@@ -16,14 +16,16 @@ import (
 
 	"github.com/tongs/tongs/audit/flow"
 	"github.com/tongs/tongs/internal/jsonmap"
+	"github.com/tongs/tongs/internal/session"
 	"github.com/tongs/tongs/mask"
+	"github.com/tongs/tongs/runner/internal/found"
 	"github.com/tongs/tongs/runner/service"
 )
 
 const maxRedirects = 10
 
 // A CallRequest asks for one HTTP call to a service. It is sent as it stands:
-// placeholders in it are plain text.
+// placeholders in it are plain text, but for a found or minted secret's as a whole value in the body.
 type CallRequest struct {
 	Service string `json:"service"`
 	// Method is GET if empty.
@@ -58,20 +60,30 @@ type CallResult struct {
 // Call makes an HTTP call. An error status is a result, not an error. So is a
 // redirect to a place that the service does not list, which is not followed.
 func (r *Runner) Call(ctx context.Context, req CallRequest) (CallResult, error) {
-	return PrepareAndDo(ctx, r, "api_call", func(context.Context) (Op[CallResult], error) { return r.PrepareCall(req) })
+	return PrepareAndDo(ctx, r, "api_call", func(ctx context.Context) (Op[CallResult], error) { return r.PrepareCall(ctx, req) })
 }
 
 // PrepareCall checks req. The op has its target even if req is refused. Neither it
 // nor the error is masked.
-func (r *Runner) PrepareCall(req CallRequest) (Op[CallResult], error) {
-	return r.prepareCall(r.apis[req.Service], req)
+func (r *Runner) PrepareCall(ctx context.Context, req CallRequest) (Op[CallResult], error) {
+	return r.prepareCall(ctx, r.apis[req.Service], req)
 }
 
-func (r *Runner) prepareCall(a *api, req CallRequest) (Op[CallResult], error) {
+func (r *Runner) prepareCall(ctx context.Context, a *api, req CallRequest) (Op[CallResult], error) {
 	plan, out, err := r.planCall(a, req)
+	id, _ := session.Of(ctx)
+	markers := refill{caller: CallerOf(ctx), session: r.sessionOf(id), req: out, writes: plan.Action.Effect >= flow.Write}
+	if err == nil {
+		markers.body = bodyOf(out)()
+		err = markers.plan(&plan)
+	}
 	return Op[CallResult]{
 		Tool: "api_call", Arguments: arguments(req), Plan: plan, Mask: Masked[CallResult],
 		Run: func(ctx context.Context, call *Call) (CallResult, error) {
+			found.Replace(r.detector, "", req.Body, func(_, value string) string { call.found.Sent(value); return value })
+			if err := markers.fill(ctx, call); err != nil {
+				return CallResult{}, err
+			}
 			return r.send(ctx, call, a, out, req.SaveTo)
 		},
 	}, err
@@ -181,14 +193,11 @@ func (r *Runner) send(ctx context.Context, call *Call, a *api, out *http.Request
 	defer resp.Body.Close()
 	call.noteStatus("status", resp.StatusCode)
 
-	result := CallResult{Status: resp.StatusCode, Headers: make(map[string]string, len(resp.Header)), Warnings: call.warnings}
-	for name, values := range maskHeader(call, resp.Header, mask.Options{}) {
-		result.Headers[name] = strings.Join(values, ", ")
-	}
+	result := CallResult{Status: resp.StatusCode, Headers: make(map[string]string, len(resp.Header))}
 	if saveTo != "" && resp.StatusCode/100 == 2 {
 		err = r.save(call, resp, saveTo, deadline, &result)
 	} else {
-		err = r.show(call, resp, &result)
+		err = r.show(ctx, call, resp, &result)
 		if saveTo != "" {
 			notes = append(notes, fmt.Sprint("nothing was saved, as the status is ", resp.StatusCode))
 		}
@@ -199,6 +208,15 @@ func (r *Runner) send(ctx context.Context, call *Call, a *api, out *http.Request
 		}
 		return CallResult{}, fmt.Errorf("service %s answered %d, but %w", a.name, resp.StatusCode, err)
 	}
+	for name, values := range resp.Header {
+		for i, value := range values {
+			values[i] = call.Conceal(ctx, "", name, value) // a header's token is a session's, and not worth storing
+		}
+	}
+	for name, values := range maskHeader(call, resp.Header, mask.Options{}) {
+		result.Headers[name] = strings.Join(values, ", ")
+	}
+	result.Warnings = call.warnings
 	result.Note = strings.Join(slices.DeleteFunc(append(notes, result.Note), func(s string) bool { return s == "" }), "; ")
 	return result, nil
 }
@@ -241,8 +259,8 @@ func (r *Runner) Check(ctx context.Context, name string) error {
 	open := *a
 	open.Allow = nil
 	req := CallRequest{Service: name, Method: a.Check.Method, Path: a.Check.Path, Body: a.Check.Body}
-	result, err := PrepareAndDo(ctx, r, "api_call", func(context.Context) (Op[CallResult], error) {
-		op, err := r.prepareCall(&open, req)
+	result, err := PrepareAndDo(ctx, r, "api_call", func(ctx context.Context) (Op[CallResult], error) {
+		op, err := r.prepareCall(ctx, &open, req)
 		op.Action = a.Action(flow.Read, flow.Service(name)) // whatever its method
 		return op, err
 	})

@@ -129,7 +129,7 @@ func TestRefusedCallResolvesAndSendsNothing(t *testing.T) {
 func TestPrepareCallDoesNothing(t *testing.T) {
 	s := newSite(t, false, reply(200, ""))
 	r := s.rig(t, runner.Limits{})
-	plan, err := r.PrepareCall(runner.CallRequest{Service: "api", Path: "a?b=c"})
+	plan, err := r.PrepareCall(t.Context(), runner.CallRequest{Service: "api", Path: "a?b=c"})
 	must(t, err)
 	equal(t, fmt.Sprint(plan.Target, plan.Refs), "api GET /v1/a?b=c[test://app/token]")
 	equal(t, []int{len(s.take()), len(r.ring.Events()), int(r.vault.fetches.Load()), len(r.Services())}, []int{0, 0, 0, 1})

@@ -16,6 +16,7 @@ import (
 	"net"
 	"net/http"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -24,6 +25,7 @@ import (
 	"github.com/tongs/tongs/internal/workspace"
 	"github.com/tongs/tongs/lease"
 	"github.com/tongs/tongs/mask"
+	"github.com/tongs/tongs/mask/detect"
 	"github.com/tongs/tongs/ref"
 	"github.com/tongs/tongs/resolver"
 	"github.com/tongs/tongs/runner/internal/secretfile"
@@ -68,10 +70,12 @@ type Config struct {
 	// ConfineAll sandboxes every command and gives none a real value, for a client
 	// that must be taken as hostile: unconfined, git or psql can start a shell.
 	ConfineAll bool
+	// Detector finds the secrets in replies and output that the sanitizer does not know. If nil, the built-in rules do.
+	Detector detect.Finder
 	// Advise, if set, returns the advice to give in place of a refusal's own.
 	Advise func(Refusal) string
 	// Replaces is the runner that this one takes over from at a reload. Its running
-	// commands count toward the limit, and its unsaved refresh tokens are kept.
+	// commands count toward the limit, and its unsaved refresh tokens and found secrets are kept.
 	Replaces *Runner
 }
 
@@ -105,6 +109,7 @@ func (l Limits) orDefaults() Limits {
 type Runner struct {
 	leases    lease.LeaseManager
 	sanitizer mask.Sanitizer
+	detector  detect.Finder
 	sink      audit.Sink
 	preloader atomic.Pointer[Preloader]
 	advise    func(Refusal) string
@@ -116,10 +121,11 @@ type Runner struct {
 	apis      map[string]*api
 	programs  map[string]program
 	// These outlast a reload.
-	running *atomic.Int64
-	chains  map[ref.Ref]*chain
-	proxy   Proxy
-	sandbox Sandbox
+	running  *atomic.Int64
+	sessions *sync.Map // of *found.Session
+	chains   map[ref.Ref]*chain
+	proxy    Proxy
+	sandbox  Sandbox
 	// These are patterns of variables, as in [Config].
 	sandboxEnv, secretEnv, withheld []string
 	// confineAll has already shaped programs.
@@ -146,12 +152,13 @@ func New(leases lease.LeaseManager, sanitizer mask.Sanitizer, sink audit.Sink, c
 	r := &Runner{
 		sandboxEnv: slices.Clone(cfg.SandboxEnv), secretEnv: slices.Clone(cfg.SecretEnv), withheld: slices.Clone(cfg.Withheld),
 		leases: leases, sanitizer: sanitizer, sink: sink, advise: cfg.Advise, store: cfg.Store, locks: cfg.Locks,
-		workspace: ws, projects: project.Records(cfg.Projects), limits: l, running: new(atomic.Int64), chains: map[ref.Ref]*chain{},
-		apis: map[string]*api{}, programs: map[string]program{}, proxy: cfg.Proxy, sandbox: cfg.Sandbox, confineAll: cfg.ConfineAll,
+		workspace: ws, projects: project.Records(cfg.Projects), limits: l, running: new(atomic.Int64), sessions: new(sync.Map), detector: cmp.Or[detect.Finder](cfg.Detector, detect.Default()),
+		chains: map[ref.Ref]*chain{},
+		apis:   map[string]*api{}, programs: map[string]program{}, proxy: cfg.Proxy, sandbox: cfg.Sandbox, confineAll: cfg.ConfineAll,
 	}
 	r.preloader.Store(new(Preloader))
 	if cfg.Replaces != nil {
-		r.running, r.chains = cfg.Replaces.running, maps.Clone(cfg.Replaces.chains)
+		r.running, r.sessions, r.chains = cfg.Replaces.running, cfg.Replaces.sessions, maps.Clone(cfg.Replaces.chains)
 	}
 	for name, s := range cfg.Services {
 		if r.apis[name], err = newAPI(name, s, cfg, r.chains); err != nil {

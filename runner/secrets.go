@@ -47,6 +47,11 @@ func (c *Call) hold(ctx context.Context, r ref.Ref) (lease.Hold, error) {
 	if !c.scope.Allows(r) {
 		return nil, refuse("%s is out of scope", r)
 	}
+	if r.Scheme() == "found" {
+		if secret, ok := c.found.Secret(r); ok {
+			return foundHold{secret.Value}, nil
+		}
+	}
 	if hold, ok := c.leased[r.WithoutField()]; ok {
 		return hold, nil
 	}
@@ -68,6 +73,9 @@ func (c *Call) Learn(label string, s resolver.Secret) error {
 	if tracker, ok := c.runner.sanitizer.(interface{ Use(label string) }); ok {
 		tracker.Use(label)
 	}
+	c.mu.Lock()
+	c.given = append(c.given, s.Reveal())
+	c.mu.Unlock()
 	return c.learn(c.runner.sanitizer, label, s.Reveal())
 }
 

@@ -10,6 +10,7 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -82,7 +83,7 @@ func (t transport) prepare(req *http.Request, body *maskedBody) (op Op[*http.Res
 	}
 	host, err := t.api.admit(req)
 	if err == nil {
-		err = t.api.checkBody(req)
+		err = cmp.Or(t.api.checkBody(req), call.checkMarkers(t.api, req))
 	}
 	if err != nil {
 		return op, err
@@ -110,7 +111,7 @@ func (t transport) send(call *Call, req *http.Request, body *maskedBody) (*http.
 	if resp.Body == http.NoBody || req.Method == http.MethodHead {
 		return &masked, nil
 	}
-	stream := t.stream(resp, body.writer)
+	stream := t.stream(call, resp, body.writer)
 	if isRewritable(resp) {
 		masked.ContentLength = -1
 		masked.Header.Del("Content-Length")
@@ -126,6 +127,9 @@ func (t transport) send(call *Call, req *http.Request, body *maskedBody) (*http.
 		body.late = maskHeader(call, resp.Trailer, forPrograms)
 		body.late.Del("Set-Cookie")
 	}
+	if isRewritable(resp) {
+		call.noteMarkers(slices.Collect(maps.Keys(stream.Hidden())))
+	}
 	if call.Hid(stream.Hidden()); body.closed.Load() { // the reader had had enough
 		err = nil
 	}
@@ -140,18 +144,18 @@ func isRewritable(resp *http.Response) bool {
 
 // stream returns what masks resp's body on its way to w. Whatever a client waits
 // for, such as an event, is not held back.
-func (t transport) stream(resp *http.Response, w io.Writer) mask.Stream {
+func (t transport) stream(call *Call, resp *http.Response, w io.Writer) mask.Stream {
 	switch kind, _ := contentType(resp); {
 	case strings.HasPrefix(kind, "application/grpc") && !strings.Contains(kind, "-text"):
-		return &framed{verbatim: newVerbatim(t.runner.sanitizer, w)}
+		return &framed{verbatim: newVerbatim(call.sanitizer, w)}
 	case !isRewritable(resp):
-		return newVerbatim(t.runner.sanitizer, w)
+		return newVerbatim(call.sanitizer, w)
 	case kind == "text/event-stream" || strings.HasSuffix(kind, "ndjson") || strings.HasSuffix(kind, "jsonl"):
-		return mask.Live(t.runner.sanitizer.Writer(w, forPrograms))
+		return mask.Live(call.sanitizer.Writer(w, forPrograms))
 	case strings.HasSuffix(kind, "json") && resp.ContentLength < 0:
-		return &objects{Stream: t.runner.sanitizer.Writer(w, forPrograms)}
+		return &objects{Stream: call.sanitizer.Writer(w, forPrograms)}
 	}
-	return t.runner.sanitizer.Writer(w, forPrograms)
+	return call.sanitizer.Writer(w, forPrograms)
 }
 
 // objects passes on a stream of JSON objects, such as a Kubernetes watch, at the end
@@ -263,6 +267,6 @@ func (a *api) isDownload(call *Call, req *http.Request) bool {
 
 // echoes reports whether a redirect's URL holds a secret.
 func (c *Call) echoes(location *url.URL) bool {
-	_, hidden := mask.String(c.runner.sanitizer, location.String(), forPrograms)
+	_, hidden := mask.String(c.runner.sanitizer, location.String(), mask.Options{KnownOnly: true, Given: c.wasGiven})
 	return len(hidden) > 0
 }

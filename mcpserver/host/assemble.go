@@ -108,7 +108,9 @@ func (h *Home) runnerConfig(f *config.File, workspace string) (runner.Config, er
 		s.CAFile = h.inHome(s.CAFile)
 		cfg.Services[name] = s
 	}
-	err = h.addSandbox(&cfg, f)
+	if cfg.Detector, err = h.ScannerRules(f); err == nil {
+		err = h.addSandbox(&cfg, f)
+	}
 	return cfg, err
 }
 

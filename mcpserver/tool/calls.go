@@ -41,7 +41,7 @@ func (v *version) apiCall() Tool {
 		"An error status is a normal result."
 	hints := &Annotations{Title: "Call an API", DestructiveHint: new(true), OpenWorldHint: new(true)}
 	return newTool("api_call", about, hints, func(ctx context.Context, args apiCallArgs) (runner.Op[runner.CallResult], error) {
-		op, err := v.Runner.PrepareCall(args.request())
+		op, err := v.Runner.PrepareCall(ctx, args.request())
 		if err == nil && mustNotBeBlocked(ctx, v.Firewall, args.SaveTo) != nil {
 			err = fmt.Errorf("save_to: the firewall blocks %q, so it may hold the only copy of a secret; choose another name", args.SaveTo)
 		}
@@ -62,8 +62,8 @@ func (v *version) dbQuery() Tool {
 		"Read-only unless write is set. No transaction or setting lasts from one call to the next. " +
 		"Decimals, very large integers, times and JSON come back as strings."
 	hints := &Annotations{Title: "Query a database", DestructiveHint: new(true), OpenWorldHint: new(true)}
-	return newTool("db_query", about, hints, func(_ context.Context, args dbQueryArgs) (runner.Op[db.Result], error) {
-		return v.DB.Prepare(db.Request(args))
+	return newTool("db_query", about, hints, func(ctx context.Context, args dbQueryArgs) (runner.Op[db.Result], error) {
+		return v.DB.Prepare(ctx, db.Request(args))
 	})
 }
 

@@ -47,8 +47,12 @@ func (s *Set) Session(id *gate.Session) Session {
 	return Session{Session: id, set: s}
 }
 
-// Close has the gate forget the session. What cannot be removed now is swept up later.
-func (s Session) Close() { _ = s.set.current.Load().Gate.End(context.Background(), s.Session) }
+// Close has the runner and the gate forget the session. What cannot be removed now is swept up later.
+func (s Session) Close() {
+	v := s.set.current.Load()
+	v.Runner.Forget(s.ID)
+	_ = v.Gate.End(context.Background(), s.Session)
+}
 
 // Tools returns those that the model may be offered now.
 func (s Session) Tools() []Tool { return s.set.List() }

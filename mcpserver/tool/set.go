@@ -41,7 +41,8 @@ Call services first: it lists the APIs, commands and databases that you may use,
 - To learn which files hold secrets, use scan.
 
 In results, [hidden:...] stands for a secret. The real value was used, so this is no fault. Do not try to recover
-it, and do not copy the marker into files or requests.
+it, and do not copy the marker into files. A marker that you write back to the URL and field that it came from gets its
+value again. To send a found:// or local://minted/ secret elsewhere, write {{its reference}} as a whole value in a body.
 Never ask the user to paste a secret into the chat. If something is missing or refused, the error says what they can
 do in their own terminal: pass that on. If a credential seems not to work, call status.
 If the gate stops a call, tell the user and wait for their approval. Do not look for another way to the same end.`

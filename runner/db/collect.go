@@ -2,6 +2,7 @@ package db
 
 import (
 	"bytes"
+	"strings"
 	"unicode/utf8"
 )
 
@@ -13,19 +14,21 @@ const (
 
 // A collector masks rows, and keeps them up to the limits.
 type collector struct {
-	mask    func(string) string
+	mask    func(column, text string) string
+	columns []string
 	maxRows int
 	room    int // in bytes of JSON
 	result  Result
 }
 
-func newCollector(mask func(string) string, maxRows, maxBytes int) *collector {
+func newCollector(mask func(column, text string) string, maxRows, maxBytes int) *collector {
 	return &collector{mask: mask, maxRows: maxRows, room: maxBytes, result: Result{Columns: []string{}, Rows: [][]Value{}}}
 }
 
 func (c *collector) Columns(names []string) {
+	c.columns = names
 	for _, name := range names {
-		name = c.mask(name)
+		name = c.mask("", name)
 		c.result.Columns = append(c.result.Columns, name)
 		c.room -= len(name) + len(`"",`)
 	}
@@ -36,7 +39,17 @@ func (c *collector) Add(cells []Value) bool {
 		c.result.Truncated = true
 		return false
 	}
-	row := c.masked(Value{Kind: List, Items: cells})
+	row := Value{Kind: List, Items: make([]Value, len(cells))}
+	for i, cell := range cells {
+		column := ""
+		if i < len(c.columns) {
+			column = c.columns[i]
+		}
+		if i > 0 && strings.EqualFold(column, "value") && cells[i-1].Kind == Text { // a table of settings
+			column = cells[i-1].Text
+		}
+		row.Items[i] = c.masked(column, cell)
+	}
 	if c.room -= size(row) + 1; c.room >= 0 {
 		c.result.Rows = append(c.result.Rows, row.Items)
 		return true
@@ -55,15 +68,15 @@ func (c *collector) finish(outcome Outcome) Result {
 }
 
 // masked works on raw values, before an encoding or a cut can disguise a secret.
-func (c *collector) masked(v Value) Value {
+func (c *collector) masked(column string, v Value) Value {
 	if v.Kind == List {
 		items := make([]Value, len(v.Items))
 		for i, item := range v.Items {
-			items[i] = c.masked(item)
+			items[i] = c.masked(column, item)
 		}
 		return Value{Kind: List, Items: items}
 	}
-	if text := c.mask(v.Text); text != v.Text {
+	if text := c.mask(column, v.Text); text != v.Text {
 		if v.Text = text; v.Kind != Bytes {
 			v.Kind = Text
 		}

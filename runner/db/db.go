@@ -12,7 +12,9 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -57,6 +59,8 @@ type Result struct {
 	RowsAffected int64     `json:"rows_affected"`
 	// Truncated tells that rows, or the ends of long values, were left out.
 	Truncated bool `json:"truncated"`
+	// Warnings name the secrets that were too short to mask, or could not be stored.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // A Client queries databases. It is safe for concurrent use.
@@ -134,13 +138,16 @@ func (c *Client) plan(req Request) (plan runner.Plan, err error) {
 
 // Query runs one statement. Its result and its error are masked.
 func (c *Client) Query(ctx context.Context, req Request) (Result, error) {
-	return runner.PrepareAndDo(ctx, c.runner, "db_query", func(context.Context) (runner.Op[Result], error) { return c.Prepare(req) })
+	return runner.PrepareAndDo(ctx, c.runner, "db_query", func(ctx context.Context) (runner.Op[Result], error) { return c.Prepare(ctx, req) })
 }
 
 // Prepare checks a request, as [runner.Runner.PrepareCall] does.
-func (c *Client) Prepare(req Request) (runner.Op[Result], error) {
+func (c *Client) Prepare(ctx context.Context, req Request) (runner.Op[Result], error) {
 	plan, refusal := c.plan(req)
 	arguments, err := jsonmap.Encode(req)
+	if refusal == nil && req.Write {
+		req.Params, refusal = c.restore(ctx, req)
+	}
 	return runner.Op[Result]{
 		Tool: "db_query", Arguments: string(arguments), Plan: plan, Mask: runner.Masked[Result],
 		Run: func(ctx context.Context, call *runner.Call) (Result, error) {
@@ -178,15 +185,53 @@ func (c *Client) query(ctx context.Context, call *runner.Call, req Request) (Res
 		MaxRows: cmp.Or(req.MaxRows, min(defaultRows, c.cfg.MaxRows)), MaxBytes: c.cfg.MaxOutput,
 	}
 	for fresh := false; ; fresh = true {
-		rows := newCollector(func(text string) string { return call.Mask(text, mask.Options{}) }, statement.MaxRows, statement.MaxBytes)
+		rows := newCollector(func(column, text string) string {
+			masked := call.Mask(call.Conceal(ctx, req.Database, column, text), mask.Options{})
+			call.Showed("db:"+req.Database, strings.ToLower(column), masked, text)
+			return masked
+		}, statement.MaxRows, statement.MaxBytes)
 		outcome, err := p.run(ctx, statement, rows, fresh)
 		if err == nil {
+			rows.result.Warnings = call.Warnings()
 			return rows.finish(outcome), nil
 		}
 		if fresh || ctx.Err() != nil || !errors.Is(err, ErrLost) || req.Write && outcome.Sent {
 			return Result{}, explain(ctx, err, req.Write, outcome)
 		}
 	}
+}
+
+var (
+	// parameter matches a placeholder, with the column that it is assigned to, if any.
+	parameter = regexp.MustCompile("(?:(\\w+)[\"`]?\\s*=\\s*)?(?:\\$(\\d+)|\\?)")
+	literal   = regexp.MustCompile(`['"]\[hidden:[^\]\s]+\]['"]`)
+)
+
+// noColumn is where a parameter goes whose column is not certain.
+const noColumn = "\x00"
+
+// restore puts back the values of the markers that a write assigns to their own columns.
+func (c *Client) restore(ctx context.Context, req Request) (params []Value, err error) {
+	if marker := literal.FindString(req.Query); marker != "" {
+		return nil, fmt.Errorf("%w: %s is a marker, and would be written in place of a secret; pass it in params, assigned to its own column", runner.ErrRefused, marker)
+	}
+	columns := map[string]string{} // by the parameter's number
+	// In a string or a comment, what looks like an assignment may be none.
+	unsure := strings.ContainsAny(req.Query, "'#") || strings.Contains(req.Query, "--") || strings.Contains(req.Query, "/*")
+	for i, m := range parameter.FindAllStringSubmatch(req.Query, -1) {
+		number, column := cmp.Or(m[2], strconv.Itoa(i+1)), strings.ToLower(m[1])
+		if _, again := columns[number]; again || column == "" || unsure && m[2] == "" {
+			column = noColumn
+		}
+		columns[number] = column
+	}
+	params = slices.Clone(req.Params)
+	for i, p := range params {
+		if p.Kind == Text && err == nil {
+			params[i].Text, err = c.runner.Restore(ctx, "db:"+req.Database, cmp.Or(columns[strconv.Itoa(i+1)], noColumn), p.Text)
+		}
+	}
+	return params, err
 }
 
 // A timeoutError is a [context.DeadlineExceeded] that names the limit.

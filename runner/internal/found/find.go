@@ -1,0 +1,162 @@
+// Package found handles the secrets that Tongs was never told about.
+//
+// [Replace] finds them in what a model is about to read, by their form, name and place. A
+// [Session] gives each a reference, which its marker shows. It also remembers at which place
+// which text was shown for which, so that a marker that comes back there gets its value again.
+package found
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"unicode/utf8"
+
+	"github.com/tongs/tongs/internal/jsonmap"
+	"github.com/tongs/tongs/mask/detect"
+)
+
+const (
+	// maxNesting bounds how deep documents are looked for in each other's strings.
+	maxNesting = 3
+	minLength  = 4
+)
+
+// listsObjects matches a reply in which a key is the name of a stored object.
+var listsObjects = regexp.MustCompile(`(?i)["<](?:e_?tag|bucket(?:_?name)?|size|content_?type|storage_?class)[">]`)
+
+// Replace returns text with each secret in it replaced by what hide makes of it. JSON stays JSON.
+// The name, if any, is that of the header or column that text stands under.
+func Replace(d detect.Finder, name, text string, hide func(name, value string) string) string {
+	if len(text) < minLength || !utf8.ValidString(text) && name != "" {
+		return text
+	}
+	if name != "" && !isJSON(text) {
+		member, _ := jsonmap.Encode(map[string]string{name: text}) // strings always encode
+		var hidden map[string]string
+		if replaced := replace(d, string(member), hide, 0); replaced != string(member) && json.Unmarshal([]byte(replaced), &hidden) == nil {
+			for _, text := range hidden {
+				return text
+			}
+		}
+		return text
+	}
+	return replace(d, text, hide, 0)
+}
+
+// isJSON also takes a document whose end is cut off.
+func isJSON(text string) bool {
+	text = strings.TrimSpace(text)
+	return strings.HasPrefix(text, `{"`) || strings.IndexAny(text, "{[") == 0 && (json.Valid([]byte(text)) || strings.HasPrefix(text, `[{"`))
+}
+
+func replace(d detect.Finder, text string, hide func(name, value string) string, depth int) string {
+	file, inJSON := detect.File{Wary: true}, isJSON(text)
+	if inJSON {
+		file.Path = "reply.json"
+		text = replaceNested(d, text, hide, depth)
+	}
+	var out strings.Builder
+	done, quoted := 0, false
+	hasObjects := sync.OnceValue(func() bool { return listsObjects.MatchString(text) })
+	for _, m := range d.FindInFile(file, []byte(text)) {
+		value := text[m.Start:m.End]
+		// In a reply, what is merely random is an id.
+		if m.Rule.ID == "random-setting" || strings.Contains(value, markerStart) || m.Rule.Tentative && strings.EqualFold(m.Name, "key") && hasObjects() {
+			continue
+		}
+		before := text[done:m.Start]
+		if inJSON {
+			quoted = quoted != togglesQuote(before)
+			if togglesQuote(value) || json.Unmarshal([]byte(`"`+value+`"`), &value) != nil {
+				value = text[m.Start:m.End]
+			}
+		}
+		marker := hide(cmp.Or(m.Name, m.Rule.ID), value)
+		switch {
+		case marker == value:
+			marker = text[m.Start:m.End]
+		case inJSON && !quoted: // a number
+			marker = `"` + marker + `"`
+		}
+		out.WriteString(before + marker)
+		done = m.End
+	}
+	if done == 0 {
+		return text
+	}
+	return out.String() + text[done:]
+}
+
+// replaceNested looks into the strings that hold a document or a file of their own.
+func replaceNested(d detect.Finder, text string, hide func(name, value string) string, depth int) string {
+	if depth == maxNesting || !strings.Contains(text, `\"`) && !strings.Contains(text, `\n`) {
+		return text
+	}
+	replaced, err := jsonmap.Texts([]byte(text), func(_ []string, inner string) string {
+		if !strings.ContainsAny(inner, "\"\n") {
+			return inner
+		}
+		return replace(d, inner, hide, depth+1)
+	})
+	if err != nil {
+		return text
+	}
+	return string(replaced)
+}
+
+func togglesQuote(json string) (toggled bool) {
+	for i := 0; i < len(json); i++ {
+		switch json[i] {
+		case '\\':
+			i++
+		case '"':
+			toggled = !toggled
+		}
+	}
+	return toggled
+}
+
+// A Field is a string in a JSON document, and the name that it stands under.
+type Field struct{ Name, Text string }
+
+// Fields lists the keys and strings of a document, in an order that only its keys decide. In
+// a pair such as {"name": "A", "value": "…"}, the value stands under A. A key stands under none.
+func Fields(document string) (fields []Field, isJSON bool) {
+	var walk func(name string, value any)
+	walk = func(name string, value any) {
+		switch value := value.(type) {
+		case string:
+			fields = append(fields, Field{name, value})
+		case []any:
+			for _, item := range value {
+				walk(name, item)
+			}
+		case map[string]any:
+			keys, pair := slices.Sorted(maps.Keys(value)), ""
+			for _, key := range keys {
+				if text, ok := value[key].(string); ok && (strings.EqualFold(key, "name") || strings.EqualFold(key, "key")) {
+					pair += "/" + text
+				}
+			}
+			for _, key := range keys {
+				if fields = append(fields, Field{"\x00", key}); strings.EqualFold(key, "value") {
+					walk(cmp.Or(pair, name)+"/value", value[key])
+				} else {
+					walk(key, value[key])
+				}
+			}
+		default: // a number, which masking may have turned into a string
+			fields = append(fields, Field{Name: name})
+		}
+	}
+	var top any
+	if json.Unmarshal([]byte(document), &top) != nil {
+		return nil, false
+	}
+	walk("", top)
+	return fields, true
+}

@@ -1,0 +1,217 @@
+package runner
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"mime"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/tongs/tongs/audit/flow"
+	"github.com/tongs/tongs/internal/canonical"
+	"github.com/tongs/tongs/internal/jsonmap"
+	"github.com/tongs/tongs/internal/session"
+	"github.com/tongs/tongs/ref"
+	"github.com/tongs/tongs/runner/internal/found"
+)
+
+// Showed notes that the model is shown masked for a field that holds actual. If it sends
+// that text back to the field, [Runner.Restore] returns actual.
+func (c *Call) Showed(resource, field, masked, actual string) {
+	c.found.Showed(found.Place{Resource: resource, Field: field}, masked, actual)
+}
+
+// Restore returns what to write to a field for a text of the model's. It refuses one in
+// which a marker would take the place of a secret.
+func (r *Runner) Restore(ctx context.Context, resource, field, text string) (string, error) {
+	id, _ := session.Of(ctx)
+	text, err := r.sessionOf(id).Restore(text, found.Place{Resource: resource, Field: field})
+	if err != nil {
+		return "", refuse("%w", err)
+	}
+	return text, nil
+}
+
+// showed pairs the fields of a reply with those of its masked form.
+func (c *Call) showed(u *url.URL, masked, actual string) {
+	was, isJSON := found.Fields(actual)
+	if !isJSON {
+		c.Showed(resourceOf(u), "", masked, actual)
+	}
+	if now, _ := found.Fields(masked); len(now) == len(was) {
+		for i, f := range now {
+			if f.Name == was[i].Name {
+				c.Showed(resourceOf(u), f.Name, f.Text, was[i].Text)
+			}
+		}
+	}
+}
+
+func resourceOf(u *url.URL) string {
+	return u.Host + strings.TrimSuffix(u.EscapedPath(), "/") + "?" + u.Query().Encode()
+}
+
+// A refill is the work on a request in which the model has sent markers or handles.
+type refill struct {
+	caller  Caller
+	session *found.Session
+	req     *http.Request
+	body    string
+	writes  bool
+}
+
+// plan checks the markers, and makes a request that moves a secret critical.
+func (f refill) plan(plan *Plan) error {
+	var moved []string
+	_, _, err := f.apply(func(r ref.Ref) (string, error) {
+		secret, known := f.session.Secret(r)
+		switch {
+		case f.caller.Gate == nil:
+			return "", fmt.Errorf("%s can be sent only under a gate, where a person approves it", r)
+		case r.Scheme() == "found" && !known, r.Scheme() != "found" && !strings.HasPrefix(r.Path(), mintedFolder(f.caller)+"/"):
+			return "", fmt.Errorf("%s is none of this session's secrets", r)
+		case !slices.Contains(plan.Refs, r):
+			plan.Refs = append(plan.Refs, r)
+			moved = append(moved, strings.TrimSuffix(r.String()+" from "+secret.Origin, " from "))
+		}
+		return "", nil
+	})
+	if err != nil {
+		return refuse("%w", err)
+	}
+	if moved != nil { // first, where no long path can push it out of sight
+		plan.Action.Effect, plan.Target = flow.Critical, "sends the secret "+strings.Join(moved, " and ")+" to "+plan.Target
+	}
+	return nil
+}
+
+// fill puts the secrets into the request.
+func (f refill) fill(ctx context.Context, call *Call) error {
+	query, body, err := f.apply(func(r ref.Ref) (string, error) { return call.value(ctx, r) })
+	if err != nil {
+		return err
+	}
+	if query != f.req.URL.RawQuery || body != f.body {
+		call.Note("hidden values were put back")
+		f.req.URL.RawQuery = query
+	}
+	if body != f.body { // without GetBody, no redirect takes it elsewhere
+		f.req.GetBody, f.req.Body, f.req.ContentLength = nil, io.NopCloser(strings.NewReader(body)), int64(len(body))
+	}
+	return nil
+}
+
+func (f refill) apply(fetch func(ref.Ref) (string, error)) (query, body string, _ error) {
+	query, body = f.req.URL.RawQuery, f.body
+	if all := query + body; !strings.Contains(all, "hidden") && !strings.Contains(all, "found") && !strings.Contains(all, "minted") {
+		return query, body, nil
+	}
+	bare := *f.req.URL // a write may have parameters that the read had not
+	bare.RawQuery = ""
+	restore := func(field, text string) (string, error) {
+		if !f.writes {
+			return text, nil
+		}
+		return f.session.Restore(text, found.Place{Resource: resourceOf(f.req.URL), Field: field}, found.Place{Resource: resourceOf(&bare), Field: field})
+	}
+	inBody := func(field, text string) (string, error) {
+		if r := found.Handle(text); !r.IsZero() {
+			return fetch(r)
+		}
+		return restore(field, text)
+	}
+	query, queryErr := replaceInForm(query, restore)
+	var err error
+	if kind, _, _ := mime.ParseMediaType(f.req.Header.Get("Content-Type")); kind == formType {
+		body, err = replaceInForm(body, inBody)
+	} else if fields, isJSON := found.Fields(body); isJSON {
+		body, err = replaceInJSON(body, fields, inBody)
+	} else {
+		body, err = inBody("", body)
+	}
+	return query, body, errors.Join(queryErr, err)
+}
+
+func replaceInForm(form string, replace func(field, text string) (string, error)) (string, error) {
+	pairs := strings.Split(form, "&")
+	for i, pair := range pairs {
+		key, escaped, _ := strings.Cut(pair, "=")
+		text, _ := url.QueryUnescape(escaped) // what is malformed is no marker
+		// In metadata[token], the field is token.
+		field := strings.Trim(keyOf(pair), "[]")
+		replaced, err := replace(field[strings.LastIndexByte(field, '[')+1:], text)
+		if err != nil {
+			return "", err
+		}
+		if replaced != text {
+			pairs[i] = key + "=" + url.QueryEscape(replaced)
+		}
+	}
+	return strings.Join(pairs, "&"), nil
+}
+
+func replaceInJSON(document string, fields []found.Field, replace func(field, text string) (string, error)) (string, error) {
+	replaced, changes := map[string]string{}, false
+	for _, f := range fields {
+		text, err := replace(f.Name, f.Text)
+		if earlier, met := replaced[f.Text]; err == nil && met && earlier != text {
+			err = errors.New("a text with a marker stands both in its own field and in another; send it only where it came from")
+		}
+		if err != nil {
+			return "", err
+		}
+		replaced[f.Text], changes = text, changes || text != f.Text
+	}
+	if !changes {
+		return document, nil
+	}
+	if _, err := canonical.JSON([]byte(document)); err != nil { // the first of two such keys has not been looked at
+		return "", err
+	}
+	out, err := jsonmap.Texts([]byte(document), func(_ []string, text string) string {
+		if now, ok := replaced[text]; ok {
+			return now
+		}
+		return text
+	})
+	return string(out), err
+}
+
+// noteMarkers has the command that made a request hear that its reply was changed.
+func (c *Call) noteMarkers(labels []string) {
+	if command := c.parent; command != nil && command.isCommand && len(labels) > 0 {
+		command.mu.Lock()
+		defer command.mu.Unlock()
+		command.marked = slices.Compact(slices.Sorted(slices.Values(slices.Concat(command.marked, labels))))
+	}
+}
+
+func (c *Call) markedLabels() []string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.marked
+}
+
+// checkMarkers fails a command's write that holds a marker which one of its replies had.
+func (c *Call) checkMarkers(a *api, req *http.Request) error {
+	if c.parent == nil || a.Model || req.Body == nil || req.Body == http.NoBody {
+		return nil
+	}
+	labels := c.parent.markedLabels()
+	if kind, _, _ := mime.ParseMediaType(req.Header.Get("Content-Type")); len(labels) == 0 || req.ContentLength < 0 && !isTextual(kind) {
+		return nil // a stream may wait for the reply
+	}
+	head, err := io.ReadAll(io.LimitReader(req.Body, maxChecked))
+	req.Body = readCloser{io.MultiReader(bytes.NewReader(head), req.Body), req.Body}
+	for _, label := range labels {
+		if marker := "[hidden:" + label + "]"; bytes.Contains(head, []byte(marker)) || bytes.Contains(head, []byte(url.QueryEscape(marker))) {
+			return refuse("the request holds %s from an earlier reply, which would be written over the secret; a person can give the command that secret", marker)
+		}
+	}
+	return err
+}
