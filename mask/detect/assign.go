@@ -52,12 +52,9 @@ func (d *document) followName(start, end int) {
 		d.followMarked(name, start, end)
 		return
 	}
-	r := roleOf(name)
+	r := d.roleAt(name, start, end)
 	if r == harmless {
 		return
-	}
-	if r == password && len(name) <= len("pass") && (d.format == code || d.format == prose) {
-		r = hinted // as in a compiler, or a test's report
 	}
 	inIdentifier := d.has(start-1, ":") && (d.has(end, ":") && !d.has(end, ": ") || d.has(start-2, "::") && d.has(end, `":`)) // an ARN, or AWS::KMS::Key
 	if name == "PASS" && d.has(end, ":") || inIdentifier {
@@ -73,6 +70,22 @@ func (d *document) followName(start, end int) {
 		d.followPair(name, r, start, end)
 	}
 	d.followGroup(name, r, start, end)
+}
+
+var givenScheme = lazy(`\A[\\"'\]]{0,3} *(?::=?|=>?|,) *[\\"'` + "`" + `]{0,2}(?i:bearer|basic|token) `)
+
+// roleAt is the role of the name at text[start:end], as what stands around it corrects it.
+func (d *document) roleAt(name string, start, end int) role {
+	switch r := roleOf(name); {
+	case r == harmless && strings.Contains(strings.ToLower(name), "header") && givenScheme().Match(d.window(end, 24)):
+		return hinted // AUTH_HEADER holds a header's name, or else its value
+	case r == password && len(name) <= len("pass") && (d.format == code || d.format == prose):
+		return hinted // as in a compiler, or a test's report
+	case name == "secretKey" && bytes.Contains(d.text[max(start-200, 0):min(end+200, len(d.text))], []byte("remoteRef")):
+		return keyLike // where an ExternalSecret files what it fetches
+	default:
+		return r
+	}
 }
 
 var (
@@ -109,7 +122,7 @@ func (d *document) assigned(start, end int) (value, bool) {
 		next, ok := d.skip(at, ":-", ":=", ":", "-")
 		return value{start: next, end: d.until(next, "}")}, ok && !d.has(next, "?") && !d.has(next, "+")
 	}
-	if d.format == yaml && !closed && d.has(operator, ":") && d.past(operator+1, " \t\r\n") == operator+1 { // as in image:tag
+	if d.format == yaml && !closed && d.has(operator, ":") && d.past(operator+1, " \t\r\n=") == operator+1 { // as in image:tag
 		return value{}, false
 	}
 	if next, ok := d.skip(operator, ":=", "=>", "?=", "<-", "=", ":**", ":"); ok && !d.has(operator, "::") && !d.has(operator, "://") {
@@ -140,6 +153,9 @@ func (d *document) afterOperator(name, at int) (value, bool) {
 		if v, ok := d.literal(d.past(at, " \t\r\n")); ok {
 			return v, d.isOwnString(d.past(at, blanks), d.lineAt(at).quote)
 		}
+	}
+	if d.format == yaml && d.isInAction(at) {
+		return d.literal(d.past(at, blanks))
 	}
 	if d.format == shell && d.has(at-1, "=") && !d.has(at-2, " ") && d.has(at, " ") && d.lineAt(at).start != name { // NAME= command
 		return value{}, false

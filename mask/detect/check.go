@@ -27,6 +27,22 @@ func isSample(secret []byte) bool {
 			return true
 		}
 	}
+	return isFiller(secret)
+}
+
+// isFiller reports whether most of a secret is one character over and over. A real
+// one may hold such a run too, as base64 spells zeros AAAA.
+func isFiller(secret []byte) bool {
+	const shortest = 16
+	run := 1
+	for i := 1; i < len(secret); i++ {
+		if run++; secret[i] != secret[i-1] {
+			run = 1
+		}
+		if run >= shortest && 2*run > len(secret) {
+			return true
+		}
+	}
 	return false
 }
 

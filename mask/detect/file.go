@@ -24,10 +24,12 @@ type Finder interface {
 // The rules that know a value by its name and place. They have no pattern, and
 // every detector applies them to files.
 var (
-	passwordRule   = Rule{ID: "password", Description: "Value under a password's name", Category: Generic, Severity: High, Tentative: true}
-	namedKeyRule   = Rule{ID: "named-key", Description: "Value under a key's or token's name", Category: Generic, Severity: High, Tentative: true}
-	kubernetesRule = Rule{ID: "kubernetes-secret", Description: "Data of a Kubernetes Secret", Category: Cloud, Severity: High, Tentative: true}
-	randomRule     = Rule{ID: "random-setting", Description: "Random value in a configuration file", Category: Generic, Severity: Medium, Tentative: true}
+	passwordRule      = Rule{ID: "password", Description: "Value under a password's name", Category: Generic, Severity: High, Tentative: true}
+	namedKeyRule      = Rule{ID: "named-key", Description: "Value under a key's or token's name", Category: Generic, Severity: High, Tentative: true}
+	kubernetesRule    = Rule{ID: "kubernetes-secret", Description: "Data of a Kubernetes Secret", Category: Cloud, Severity: High, Tentative: true}
+	webKeyRule        = Rule{ID: "jwk", Description: "Private part of a JSON Web Key", Category: PrivateKey, Severity: Critical, Tentative: true}
+	redisPasswordRule = Rule{ID: "redis-acl-password", Description: "Password of a Redis user", Category: Database, Severity: High, Tentative: true}
+	randomRule        = Rule{ID: "random-setting", Description: "Random value in a configuration file", Category: Generic, Severity: Medium, Tentative: true}
 )
 
 // FindInFile is [Detector.Find] for a file's text, or a large part of it. It also

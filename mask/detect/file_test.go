@@ -76,6 +76,16 @@ func TestWhatIsFoundInAFile(t *testing.T) {
 		{"a.xml", `<add key="Smtp:Password" value="«Pw{digit:4}\»" b="c"/><Password><Value>«Pw{digit:4}»</Value></Password>`},
 		{"web.xml", `<param-name>password</param-name><param-value>«Pw{digit:4}»</param-value>`},
 		{"a.json", `e","a":"ee","password":"«Pw{digit:4}»","b":"Server=a;Pwd=«{a;b{digit:4}}»;x=y"}`},
+		{".env", "AUTH_HEADER=Bearer «{hex:32}»\nA_AUTH_HEADER='Basic «bWU6" + "cHc=»'\nB_AUTH_HEADER=X-Auth\nC_AUTH_HEADER=Bearer ${TOKEN}\n"},
+		{"a.js", `const authHeader = "Bearer «{alnum:30}»", tokenHeader = "Bearer " + token, keyHeader = "Basic realm"`},
+		{"users.acl", "user a on >«{alnum:20}» >«sunshine» ~jobs:* +@all\nuser b >«it's{digit:4}» on #{hex:64}\nuser c on >${PW} ~*\nuser d on nopass\n"},
+		{"a.sh", "redis-cli ACL SETUSER a on '>«{alnum:20}»' >/dev/null\nuser list >users\nadduser a on >log\n"},
+		{"a.py", `r.execute_command("ACL SETUSER a on >«{alnum:20}»")`},
+		{"a.json", `{"keys":[{"d":"«{url:43}»","kty":"EC","x":"{url:43}"},{"kty":"RSA","n":"{url:342}","e":"AQAB","p":"«{url:171}»","qi":"«{url:171}»"}],"d":"{url:43}"}`},
+		{"a.js", "const jwk = {\n  kty: 'oct',\n  kid: '{url:22}',\n  k: '«{url:43}»',\n}"},
+		{"a.yml", "totp_seed: «{b32:16}»\nMFA_KEY: «{b32:32}»\nrandom_seed: {digit:9}\n"},
+		{"a.yml", "data:\n- secretKey: username\n  remoteRef: {key: db}\n"},
+		{"a.yml", "{{- $password := randAlphaNum 16 }}\n{{- $token := \"«{alnum:20}»\" }}\nkind: Secret\ndata:\n  {{- range $k, $v := .Values.env }}\n"},
 		{"locales/de.json", `{"password":"Passwort","new_password":"neues"}`},
 		{"a.yml", "password: [hidden:local://db]\ntoken: \"«[hidden:local://db]{alnum:20}»\"\n"},
 	} {
@@ -109,6 +119,29 @@ func TestNoPartOfAGeneratedPasswordIsLeft(t *testing.T) {
 			text, at := fmt.Sprintf(c.frame, secret), strings.Index(c.frame, "%s")
 			found := Default().FindInFile(File{Path: c.path, Wary: true}, []byte(text))
 			if len(found) != 1 || found[0].Start > at || found[0].End < at+len(secret) {
+				t.Errorf("in %s, found %s", text, describe(text, found))
+			}
+		}
+	}
+}
+
+func TestAKeyMayHoldSpaces(t *testing.T) {
+	for path, frame := range map[string]string{".env": "NONCE_SALT='%s'\n", "wp-config.php": "define( 'LOGGED_IN_KEY', '%s' );", "a.yml": "secret: '%s'\n"} {
+		for seed := range 500 {
+			secret := strings.TrimSpace(testsecret.From(fmt.Sprint(seed), testsecret.Alnum+"!@#$%^&*()-_ []{}<>~`+=,.;:/?|", 64))
+			text := fmt.Sprintf(frame, secret)
+			if found := Default().FindInFile(File{Path: path}, []byte(text)); len(found) != 1 || text[found[0].Start:found[0].End] != secret {
+				t.Errorf("in %s, found %s", text, describe(text, found))
+			}
+		}
+	}
+}
+
+func TestFillerIsNoSecret(t *testing.T) {
+	for _, prefix := range []string{"sk_live_", "glpat-", "API_KEY=sk_live_"} {
+		for _, filler := range []string{"A", "a", "1"} {
+			text := prefix + strings.Repeat(filler, 24)
+			if found := Default().FindInFile(File{Path: ".env"}, []byte(text)); len(found) > 0 {
 				t.Errorf("in %s, found %s", text, describe(text, found))
 			}
 		}
@@ -188,6 +221,8 @@ func TestUsageRules(t *testing.T) {
 		{rule: "powershell-password", shapes: []string{`ConvertTo-SecureString "«{alnum:9}»"`}, misses: []string{"ConvertTo-SecureString $plain"}},
 		{rule: "login-call-password", shapes: []string{`smtp.login("me", "«{alnum:9}»")`, `getConnection(url, "me", "«{alnum:9}»")`}, misses: []string{`login("me", pw)`}},
 		{rule: "signing-key-argument", shapes: []string{`jwt.sign({ id }, "«{alnum:9}»")`}, misses: []string{"jwt.sign({ id }, key)"}},
+		{rule: "otp-seed", shapes: []string{"otpauth://totp/Shop:me?issuer=Shop&secret=«{b32:16}»&digits=6", `pyotp.TOTP("«{b32:32}»")`, "oathtool --totp -b «{b32:32}»"},
+			misses: []string{"otpauth://totp/Shop?secret=${SEED}", "pyotp.TOTP(seed)"}},
 		{rule: "header-argument", shapes: []string{`setValue("«{hex:20}»", forHTTPHeaderField: "X-Key")`}, misses: []string{`setValue("{hex:20}", forHTTPHeaderField: "ETag")`}},
 		{rule: "oracle-password", shapes: []string{"jdbc:oracle:thin:me/«{alnum:9}»@db"}, misses: []string{"jdbc:oracle:thin:@db"}},
 		{rule: "bundler-password", shapes: []string{`BUNDLE_GEMS__TEST: "me:«{alnum:9}»"`}, misses: []string{`BUNDLE_MIRROR__ALL: "https://gems.test"`}},

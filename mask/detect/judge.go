@@ -71,6 +71,9 @@ func lookOf(v string) (l look) {
 
 // looksRandom reports whether a machine made v.
 func looksRandom(v string) bool {
+	if isNoise(v) {
+		return true
+	}
 	l := lookOf(v)
 	if len(v) < 16 || l.space || l.foreign || !l.lower && !l.upper || !l.digit && l.lower != l.upper {
 		return false
@@ -81,6 +84,40 @@ func looksRandom(v string) bool {
 	}
 	return (longest >= 10 || l.symbol || l.lower && l.upper && l.digit) && isRandom([]byte(v)) && !isAlphabet(v)
 }
+
+// isNoise reports whether v is drawn from the whole keyboard, as WordPress's salts are.
+// By chance, such a key holds spaces, and what looks like a variable or a pattern.
+func isNoise(v string) bool {
+	const shortest, judged, leastSymbols = 32, 64, 6
+	if len(v) < shortest || strings.Contains(v, "://") {
+		return false
+	}
+	v = v[:min(len(v), judged)]
+	var seen [utf8.RuneSelf]bool
+	var last look
+	var distinct, symbols, changes int
+	for i := range len(v) {
+		c, l := v[i], lookOf(v[i:i+1])
+		if c < ' ' || l.foreign {
+			return false
+		}
+		if l != last {
+			changes++
+		}
+		if !seen[c] {
+			if distinct++; !isAlnum(c) {
+				symbols++
+			}
+		}
+		seen[c], last = true, l
+	}
+	l := lookOf(v)
+	return l.lower && l.upper && symbols >= leastSymbols && 2*changes > len(v) && 2*distinct > len(v) && !words.Ordinary(v) && !isAlphabet(v) &&
+		!isNotation().MatchString(v)
+}
+
+// isNotation matches what mixes characters as noise does: a pattern's ranges, a marker, variables, or JSON.
+var isNotation = lazy(`a-z|A-Z|0-9|\[hidden:|\$\{[A-Z_]{3,}\}|\{\{ [.$\w].* \}\}|"\w+\\?": ?[\\"\[{]`)
 
 // isAlphabet reports whether v counts up, as tables and made-up keys do.
 func isAlphabet(v string) bool {
@@ -97,7 +134,7 @@ func isAlphabet(v string) bool {
 func looksSecret(v string) bool {
 	l := lookOf(v)
 	if l.space || len(v) < 6 || !l.lower && !l.upper {
-		return false
+		return isNoise(v)
 	}
 	// Names such as app-tls-2 and SHA_256 are joined, and in one case.
 	name := l.joiner && !l.symbol && l.lower != l.upper && !wordAndNumber().MatchString(v)
@@ -121,12 +158,14 @@ const maxJudged = 256
 // judge adds v if, under a name with that role, it is a secret.
 func (d *document) judge(name string, r role, v value) {
 	text := string(d.text[v.start:min(v.end, v.start+maxJudged)])
-	for _, scheme := range []string{"Bearer ", "Basic ", "Token ", "token "} {
+	basic := false
+	for _, scheme := range []string{"Bearer ", "bearer ", "Basic ", "basic ", "Token ", "token "} {
 		if rest, ok := strings.CutPrefix(text, scheme); ok {
 			text, v.start = rest, v.start+len(scheme)
+			basic = d.isConfig() && !d.example && encodesLogin([]byte(text))
 		}
 	}
-	if d.isSecret(name, r, text, v) {
+	if basic || d.isSecret(name, r, text, v) {
 		rule := &namedKeyRule
 		if strings.Contains(strings.ToLower(name), "pass") || r == password && !looksRandom(text) {
 			rule = &passwordRule
@@ -171,6 +210,9 @@ func (d *document) isSecret(name string, r role, text string, v value) bool {
 
 // isOtherwise reports whether a value is explained as no secret. A sure one needs a better explanation.
 func (d *document) isOtherwise(text string, sure bool) bool {
+	if isNoise(text) {
+		return false
+	}
 	if sure && d.wary && d.format == dotenv && !isReference([]byte(text)) { // there, even password may be the password
 		return elsewhere().MatchString(text)
 	}
@@ -220,7 +262,7 @@ func (d *document) isPassword(name, v string) bool {
 	switch {
 	case l.upper && !l.lower && strings.Contains(v, "_") && !l.symbol && (!l.digit || mentionsSecret().MatchString(v)): // a variable's name
 		return d.wary && d.format == dotenv
-	case certain && (d.wary || !l.space || !strings.Contains(strings.ToLower(v), "password")):
+	case isNoise(v), certain && (d.wary || !l.space || !strings.Contains(strings.ToLower(v), "password")):
 		return true
 	case strings.Contains(v, "\n"):
 		return !strings.Contains(v, " ") || d.isConfig()

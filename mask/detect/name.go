@@ -40,6 +40,8 @@ var (
 		page next continuation sync cancel cancellation csrf xsrf pad eos bos unk sep cls mask existing tls pull render first
 		second single multi low high proxy fastcgi uwsgi gpg translation project lock change request starting action recv`)
 	roleKinds = setOf(`bao vault role approle`)
+	// otpKinds make a seed or a key that of one-time passwords. The last is 2FA, less its digit.
+	otpKinds = setOf(`otp totp hotp mfa fa`)
 	// about, just before one, make it a setting or a message about a secret.
 	about = setOf(`is has use no show hide allow enable require forgot invalid wrong missing update reset confirm
 		hash hashed encrypted max min num by`)
@@ -60,7 +62,7 @@ var (
 // nameKeywords find the names that may have a role.
 var nameKeywords = sync.OnceValue(func() *keywordSet {
 	s := newKeywordSet()
-	for keyword := range strings.FieldsSeq(`pass pwd _pw .pw tpw dpw psk secret token key cred auth bearer _pat salt pepper cookie senha kennwort contrasena wachtwoord mnemonic phrase _pin pin= sensitive`) {
+	for keyword := range strings.FieldsSeq(`pass pwd _pw .pw tpw dpw psk secret token key cred auth bearer _pat salt pepper cookie senha kennwort contrasena wachtwoord mnemonic phrase seed _pin pin= sensitive`) {
 		s.add(keyword, 0, true)
 	}
 	return s
@@ -97,6 +99,8 @@ func roleOf(name string) role {
 		}
 		switch {
 		case word == "phrase" && (before == "seed" || before == "recovery"), word == "pin" && limit == password && isVariable(name):
+			return limit
+		case (word == "seed" || word == "key") && otpKinds[before]:
 			return limit
 		case word == "id" && before == "secret" && (i == 1 || roleKinds[words[i-2]]):
 			return min(token, limit) // AppRole's; the name of a stored secret is words, and passes

@@ -8,6 +8,8 @@ import (
 
 // findByPlace finds the values that no name of their own gives away.
 func (d *document) findByPlace() {
+	d.findRedisPasswords()
+	d.findWebKeys()
 	if d.format != code {
 		d.findKubernetesSecrets()
 	}

@@ -33,9 +33,13 @@ var structureRules = []Rule{
 		Keywords: []string{"://", `:\/\/`}, find: findURLPassword,
 	},
 	{
+		ID: "url-token", Description: "Token in a URL, in the user's place", Category: Generic, Severity: High,
+		Keywords: []string{"://", `:\/\/`}, find: findURLToken,
+	},
+	{
 		ID: "authorization-header", Description: "Credential in an Authorization header", Category: Generic, Severity: High,
 		Keywords: []string{"authorization"}, AnyCase: true,
-		Pattern: `(?i:authorization(?:\x1b\[\d*m)?[\\"'\]]{0,4} ?[:=,]>? ?(?:\s*"value": ?)?[\\"'\[ ]{0,5}(?:bearer|basic|token|bot|apikey|ssws|key) )([\w.~+/:|-]{8,}={0,2})`,
+		Pattern: `(?i:authorization(?:\x1b\[\d*m)?[\\"'\]]{0,4} ?[:=,]>? ?(?:\s*"value": ?)?[\\"'\[ ]{0,5}(?:bearer|basic|token|bot|apikey|ssws|key)(?: |%20))([\w.~+/:|-]{8,}={0,2})`,
 		Check:   isCredential,
 	},
 	{
@@ -184,12 +188,42 @@ func findURLPassword(text []byte, at int) (start, end int) {
 	return start, start + end
 }
 
+var (
+	// afterToken matches an empty or dummy password, and a host's start.
+	afterToken = lazy(`\A(?::(?:x-oauth-basic|[xX])?)?@[\w$\[{]`)
+	// sentryProject matches the rest of a Sentry DSN, whose key is public.
+	sentryProject = lazy(`\A[[:xdigit:]]{32}@[\w.:-]+\\?/\d+\b`)
+)
+
+// findURLToken finds a random user who has no password, and so is the credential.
+func findURLToken(text []byte, at int) (start, end int) {
+	const shortest, longest = 20, 512
+	start = at + len("://")
+	if text[at+1] == '\\' {
+		start = at + len(`:\/\/`)
+	}
+	for end = start; end < min(len(text), start+longest) && !endsUser[text[end]] && text[end] != '@'; {
+		end++
+	}
+	if end-start < shortest || bytes.HasSuffix(text[:at], []byte("ssh")) || !afterToken().Match(text[end:min(end+20, len(text))]) {
+		return 0, 0
+	}
+	user := string(text[start:end])
+	if !looksRandom(user) && !isUUID().MatchString(user) || strings.Contains(user, "%40") || isPlaceholder(text[start:end]) ||
+		sentryProject().Match(text[start:min(end+300, len(text))]) {
+		return 0, 0
+	}
+	return start, end
+}
+
 // isCredential rejects the names of variables, and prose about headers.
 func isCredential(secret []byte) bool {
-	if decoded, err := base64.StdEncoding.DecodeString(string(secret)); err == nil && userAndPassword().Match(decoded) {
-		return true
-	}
-	return len(secret) >= 12 && isRandom(secret) && !isPlaceholder(secret)
+	return encodesLogin(secret) || len(secret) >= 12 && isRandom(secret) && !isPlaceholder(secret)
+}
+
+func encodesLogin(secret []byte) bool {
+	decoded, err := base64.StdEncoding.DecodeString(string(secret))
+	return err == nil && userAndPassword().Match(decoded)
 }
 
 var userAndPassword = lazy(`\A[!-~]*:[ -~]*\z`)

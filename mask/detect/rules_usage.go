@@ -28,6 +28,9 @@ var usageRules = []Rule{
 			`[(,]\s*(?:"[^"\n]*"|'[^'\n]*'|[\w$.]+),\s*(?:Some\()?`+literal).reaching(24),
 	usage("signing-key-argument", "Key in a call that signs or verifies", []string{"jwt.sign(", "jwt.verify(", "jwt.encode(", "jwt.decode(", "createHmac("},
 		`(?:jwt\.[a-z]{4,6}|createHmac)\(\s*(?:\{[^{}]*\}|[\w.'"-]+),\s*`+literal),
+	usage("otp-seed", "Seed of one-time passwords", []string{"otpauth://", "TOTP(", "HOTP(", "TOTP.new(", "totp.Generate", "authenticator.generate(", "oathtool "},
+		`(?:otpauth://[^\s"']*?[?&;]secret=|(?:[TH]OTP(?:\.new)?|totp\.GenerateCode|authenticator\.generate)\(\s*\\?["']|oathtool `+someOptions+` ["']?)`+
+			`([A-Z2-7]{16,}|[a-z2-7]{16,}|[[:xdigit:]]{32,})`),
 	usage("header-argument", "Key given as a header's value", []string{"setValue("},
 		`setValue\("(?:Bearer )?([^"\\\s]{12,})", forHTTPHeaderField: "(?:Authorization|[\w-]*(?:Key|Token))"`),
 	usage("oracle-password", "Password in an Oracle connection string", []string{"jdbc:oracle:", "sqlplus "},

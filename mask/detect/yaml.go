@@ -60,3 +60,12 @@ func (d *document) yamlValue(key, at int) (value, bool) {
 	}
 	return d.trimmed(value{start: start, end: end}, blanks), end > start
 }
+
+// isInAction reports whether text[at] stands in a template's {{ }}, which is code.
+func (d *document) isInAction(at int) bool {
+	before := d.text[at-d.column(at) : at]
+	open := bytes.LastIndex(before, []byte("{{"))
+	return open >= 0 && opensAction().Match(before[open:]) && !bytes.Contains(before[open:], []byte("}}"))
+}
+
+var opensAction = lazy(`\A\{\{(?:-? |[.$])`)

@@ -1,0 +1,70 @@
+package detect
+
+import (
+	"bytes"
+	"iter"
+)
+
+// This file finds secrets of which one line or object can hold several, which a [Rule] cannot.
+
+// each yields the offsets of word in the text.
+func (d *document) each(word string) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for at := 0; ; at += len(word) {
+			i := bytes.Index(d.text[at:], []byte(word))
+			if at += i; i < 0 || !yield(at) {
+				return
+			}
+		}
+	}
+}
+
+var (
+	redisUser = lazy(`(?i:acl[ "',]+setuser)[ "',]|(?:\A\s*|--|["'=])user [^\s>]+ (?:(?:on|off|reset\w*|all\w+|sanitize-payload|[~&%+>#-]\S+) +)*\z`)
+	redisRule = lazy(` (?:on|off|allkeys|allcommands|~\S+|\+@\w+)(?:[\s"']|\z)|(?i:setuser)`)
+)
+
+// findRedisPasswords finds each >password among the rules of a Redis user.
+func (d *document) findRedisPasswords() {
+	for at := range d.each(">") {
+		if at == 0 || d.text[at-1] != ' ' && d.text[at-1] != '"' && d.text[at-1] != '\'' || d.has(at+1, " ") || d.has(at+1, "=") {
+			continue
+		}
+		start := at - d.column(at)
+		before := d.text[start:at]
+		if !bytes.Contains(before, []byte("user")) && !bytes.Contains(before, []byte("USER")) || !redisUser().Match(before) {
+			continue
+		}
+		stops := blanks
+		if quote := d.lineAt(at).quote; quote != 0 {
+			stops += string(quote)
+		}
+		v := value{start: at + 1, end: d.until(at, stops)}
+		text := d.text[v.start:min(v.end, v.start+maxJudged)]
+		if len(text) >= 3 && redisRule().Match(d.text[start:min(d.until(at, ""), v.end+maxJudged)]) && !d.isOtherwise(string(text), true) {
+			d.add(&redisPasswordRule, "", v)
+		}
+	}
+}
+
+// privateMember matches the private members of RSA, curve and symmetric keys, in RFC 7518 section 6.
+var privateMember = lazy(`\b(?:[dpqk]|d[pq]|qi)\\?["']?\s*(?::|=>?)\s*\\?["']([\w+/-]{22,}={0,2})`)
+
+// findWebKeys looks in each object that has the member kty. The public members stay.
+func (d *document) findWebKeys() {
+	done := 0
+	for at := range d.each("kty") {
+		if at < done || splitsWord(d.text, at) || splitsWord(d.text, at+len("kty")) {
+			continue
+		}
+		start := max(done, at-MaxMatch)
+		start += bytes.LastIndexByte(d.text[start:at], '{') + 1
+		done, _ = d.cut(at, "}")
+		for _, groups := range privateMember().FindAllSubmatchIndex(d.text[start:done], -1) {
+			v := value{start: start + groups[2], end: start + groups[3]}
+			if text := d.text[v.start:v.end]; isRandom(text) && !isSample(text) {
+				d.add(&webKeyRule, "", v)
+			}
+		}
+	}
+}
