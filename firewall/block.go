@@ -34,7 +34,8 @@ func isHarmless(k kind, text []byte, shown redacted) (ok bool, detail string) {
 	case ordinary:
 		return true, ""
 	case namedSecret:
-		return bytes.HasPrefix(text, []byte("#!/")), "" // a script, such as bin/rotate-secrets
+		isScript := bytes.HasPrefix(text, []byte("#!/")) // such as bin/rotate-secrets
+		return isScript || shown.count == 0 && holdsNoValue(shown.text), ""
 	case pemFile:
 		return isPublicPEM(text), ""
 	case dotenvFile:

@@ -82,6 +82,89 @@ func TestContentThatLiftsABlock(t *testing.T) {
 	}
 }
 
+func TestANameAloneHidesNoManifest(t *testing.T) {
+	const chart = `{{- /* Made only if the user brings none. */}}
+{{- if not .Values.existingSecret }}
+{{- $old := lookup "v1" "Secret" .Release.Namespace (include "shop.fullname" .) }}
+apiVersion: v1
+kind: Secret
+metadata:
+  name: {{ include "shop.fullname" . }}-db
+  labels:
+    {{- include "shop.labels" (dict "context" $) | nindent 4 }}
+type: Opaque
+data:
+  password: {{ required "set a password" .Values.password | b64enc | quote }}
+  token: "{{ .Values.token | default "" | b64enc }}"
+  {{- range $key, $value := .Values.secrets }}
+  {{ $key }}: {{ $value | b64enc }}
+  {{- end }}
+`
+	const external = `apiVersion: external-secrets.io/v1
+kind: ExternalSecret
+metadata:
+  name: db-credentials
+spec:
+  refreshInterval: 1h
+  secretStoreRef: {name: vault, kind: ClusterSecretStore}
+  data:
+    - secretKey: username
+      remoteRef:
+        key: prod/db
+        property: username
+    - remoteRef: {key: prod/stripe}
+      secretKey: stripe
+  target:
+    template:
+      data:
+        url: "postgres://{{ .username }}:{{ .password }}@db:5432/shop"
+`
+	const workflow = `# Looks for leaks.
+on: [push]
+permissions:
+  id-token: write
+jobs:
+  scan:
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - run: tongs scan
+        env:
+          GITHUB_TOKEN: ${{ secrets.GITHUB_TOKEN }}
+  deploy:
+    uses: ./.github/workflows/deploy.yml
+    secrets: inherit
+`
+	const references = "production:\n  secret_key_base: <%= ENV[\"SECRET_KEY_BASE\"] %>\n  mail: ${MAIL}\n  db: {{local://db}}\n  spare:\n"
+	r := newRig(t, firewall.Config{})
+	check := func(content string, served bool) {
+		t.Helper()
+		page, err := r.try("secrets.yaml", content)
+		if served && page.Content != content || !served && !errors.Is(err, firewall.ErrBlocked) || r.Hides(filepath.Join(r.dir, "secrets.yaml")) == served {
+			t.Errorf("with %q: %q, %v", content, page.Content, err)
+		}
+	}
+	for _, content := range []string{chart, chart + "{{- end }}\n---\n" + external, external, workflow, references, `{"db": "${DB}"}`} {
+		check(content, true)
+		check(strings.ReplaceAll(content, "\n", "\r\n"), true)
+		for _, more := range []string{"---\nsunshine", "---\nshop: sunshine", "# was " + weak, "# " + random, "# " + known, "password: " + weak} {
+			check(content+"\n"+more+"\n", false)
+		}
+	}
+	for _, content := range []string{
+		"", random, "sunshine", "sunshine:", "{sunshine}", "#sunshine", "- sunshine", "kind: shop\nshop: sunshine",
+		chart + "  shop: sunshine", chart + "  sunshine", chart + `  shop: {{ .Values.shop | default "sunshine" }}`,
+		chart + `{{ $shop := "sunshine" }}`, chart + `  shop: {{ printf "%s:sunshine" .Values.user }}`, external + "        shop: sunshine",
+		"kind: SecretStore\nspec:\n  data:\n  - {key: shop, value: sunshine}",
+		references + "  shop: ${SHOP:-sunshine}", references + "  shop: ${SHOP}sunshine", references + "  shop: !sunshine", references + "  shop: &sunshine",
+		references + `  shop: <%= ENV.fetch("SHOP", "sunshine") %>`,
+	} {
+		check(content, false)
+	}
+}
+
 func TestDotenvNamesOnlyPlausibleVariables(t *testing.T) {
 	stray := []string{random + "=", "JBSWY3DPEHPK3PXP====", "Summer2024=x", "hunter2=x", "kQ3x_9Zp=x"}
 	content := "PORT=80\r\nexport S3_KEY=" + known + "\r\napiKey = 1\r\nspring.mail.host=x\r\nPORT=81\r\nK8S_NS=\r\n" +
