@@ -76,6 +76,17 @@ func TestWhatIsFoundInAFile(t *testing.T) {
 		{"a.xml", `<add key="Smtp:Password" value="«Pw{digit:4}\»" b="c"/><Password><Value>«Pw{digit:4}»</Value></Password>`},
 		{"web.xml", `<param-name>password</param-name><param-value>«Pw{digit:4}»</param-value>`},
 		{"a.json", `e","a":"ee","password":"«Pw{digit:4}»","b":"Server=a;Pwd=«{a;b{digit:4}}»;x=y"}`},
+		{".env", "AUTH_HEADER=Bearer «{hex:32}»\nA_AUTH_HEADER='Basic «bWU6" + "cHc=»'\nB_AUTH_HEADER=X-Auth\nC_AUTH_HEADER=Bearer ${TOKEN}\n"},
+		{"a.js", `const authHeader = "Bearer «{alnum:30}»", tokenHeader = "Bearer " + token, keyHeader = "Basic realm"`},
+		{"users.acl", "user a on >«{alnum:20}» >«{alpha:8}» ~jobs:* +@all\nuser b >«it's{digit:4}» on #{hex:64}\nuser c on >${PW} ~*\nuser d on nopass\n"},
+		{"a.sh", "redis-cli ACL SETUSER a on '>«{alnum:20}»' >/dev/null"},
+		{"a.sh", "user list >{alpha:5}\nadduser a on >{alpha:5}\n"},
+		{"a.py", `r.execute_command("ACL SETUSER a on >«{alnum:20}»")`},
+		{"a.json", `{"keys":[{"d":"«{url:43}»","kty":"EC","x":"{url:43}"},{"kty":"RSA","n":"{url:342}","e":"AQAB","p":"«{url:171}»","qi":"«{url:171}»"}],"d":"{url:43}"}`},
+		{"a.js", "const jwk = {\n  kty: 'oct',\n  kid: '{url:22}',\n  k: '«{url:43}»',\n}"},
+		{"a.yml", "totp_seed: «{b32:16}»\nMFA_KEY: «{b32:32}»\nrandom_seed: {digit:9}\n"},
+		{"a.yml", "data:\n- secretKey: username\n  remoteRef: {key: db}\n"},
+		{"a.yml", "{{- $password := randAlphaNum 16 }}\n{{- $token := \"«{alnum:20}»\" }}\nkind: Secret\ndata:\n  {{- range $k, $v := .Values.env }}\n"},
 		{"locales/de.json", `{"password":"Passwort","new_password":"neues"}`},
 		{"a.yml", "password: [hidden:local://db]\ntoken: \"«[hidden:local://db]{alnum:20}»\"\n"},
 	} {
@@ -109,6 +120,29 @@ func TestNoPartOfAGeneratedPasswordIsLeft(t *testing.T) {
 			text, at := fmt.Sprintf(c.frame, secret), strings.Index(c.frame, "%s")
 			found := Default().FindInFile(File{Path: c.path, Wary: true}, []byte(text))
 			if len(found) != 1 || found[0].Start > at || found[0].End < at+len(secret) {
+				t.Errorf("in %s, found %s", text, describe(text, found))
+			}
+		}
+	}
+}
+
+func TestAKeyMayHoldSpaces(t *testing.T) {
+	for path, frame := range map[string]string{".env": "NONCE_SALT='%s'\n", "wp-config.php": "define( 'LOGGED_IN_KEY', '%s' );", "a.yml": "secret: '%s'\n"} {
+		for seed := range 500 {
+			secret := strings.TrimSpace(testsecret.From(fmt.Sprint(seed), testsecret.Alnum+"!@#$%^&*()-_ []{}<>~`+=,.;:/?|", 64))
+			text := fmt.Sprintf(frame, secret)
+			if found := Default().FindInFile(File{Path: path}, []byte(text)); len(found) != 1 || text[found[0].Start:found[0].End] != secret {
+				t.Errorf("in %s, found %s", text, describe(text, found))
+			}
+		}
+	}
+}
+
+func TestFillerIsNoSecret(t *testing.T) {
+	for _, prefix := range []string{"sk_live_", "glpat-", "API_KEY=sk_live_"} {
+		for _, filler := range []string{"A", "a", "1"} {
+			text := prefix + strings.Repeat(filler, 24)
+			if found := Default().FindInFile(File{Path: ".env"}, []byte(text)); len(found) > 0 {
 				t.Errorf("in %s, found %s", text, describe(text, found))
 			}
 		}
@@ -182,12 +216,31 @@ func TestUsageRules(t *testing.T) {
 	samples := []sample{
 		{rule: "mysql-password-argument", shapes: []string{"mysqldump -u root \\\n -p«{alnum:9}» app"}, misses: []string{"mysql -u root -p app"}},
 		{rule: "password-argument", shapes: []string{"sshpass -p '«{alnum:9}»' ssh", "redis-cli -h a -a «{alnum:9}» ping"}, misses: []string{"docker login -p $PW r"}},
+		{rule: "password-option", shapes: []string{
+			"mosquitto_pub -h a -P «{alnum:9}» -t b", "zip -P «{alnum:9}» a.zip", "unzip -q -P '«{alnum:9}»' a.zip", "7z a -p«{alnum:9}» a.7z",
+			"oc login -u me -p «{alnum:9}» api", "openssl enc -d -k «{alnum:9}» -in a", "xfreerdp /u:me /p:«{alnum:9}» /v:a",
+		}, misses: []string{"mosquitto_pub -p 1883", "zip -P $PW a.zip", "gzip -P {alnum:9}"}},
+		{rule: "password-operand", shapes: []string{
+			"htpasswd -bc users me «{alnum:9}» ", "htpasswd -nbB me «{alnum:9}» ", "htpasswd -nbBC 10 me «{alnum:9}» ", "rabbitmqctl add_user me '«{alnum:9}»'",
+			"mysqladmin -u root password «{alnum:9}» ", "net user me «{alnum:9}» /add",
+		}, misses: []string{"htpasswd -c users alice", "htpasswd -b users alice $PW ", "htpasswd -nb alice $PW >users", "net user alice /add", "a net user can sign in"}},
+		{rule: "user-and-password", shapes: []string{"smbclient //a/b -U me%«{alnum:9}» ", "lftp -u me,«{alnum:9}» a", "http -a me:«{alnum:9}» a"}, misses: []string{"lftp -u me,$PW a"}},
+		{rule: "piped-password", shapes: []string{"echo «{alnum:9}» | sudo -S ls", "echo '«{alnum:9}»' | docker login -u me --password-stdin"},
+			misses: []string{`echo "$PW" | docker login --password-stdin`, `echo ${{ secrets.PW }} | docker login --password-stdin`}},
+		{rule: "password-parameter", shapes: []string{`url.UserPassword("me", "«Pw{digit:6}»")`, `smtp.PlainAuth("", user, "«Pw{digit:6}»", host)`, `bcrypt.hash("«Pw{digit:6}»", 10)`},
+			misses: []string{`url.UserPassword("me", pw)`, `smtp.PlainAuth("", "user2024", pw, host)`}},
+		{rule: "compared-password", shapes: []string{`strcmp(password, "«Pw{digit:6}»")`, `if ("«Pw{digit:6}»".equals(user.getPassword()))`}, misses: []string{`strcmp(name, "Pw{digit:6}")`}},
 		{rule: "curl-password", shapes: []string{"curl -su me:«{alnum:9}» localhost"}, misses: []string{"curl -u me:$PW localhost"}},
 		{rule: "openssl-password", shapes: []string{"-passin pass:«{alnum:9}» -in"}, misses: []string{"-passin pass:$PW -in"}},
-		{rule: "sql-password", shapes: []string{"IDENTIFIED BY '«{alnum:9}»';"}, misses: []string{"IDENTIFIED BY '<password>';"}},
+		{rule: "sql-password", shapes: []string{
+			"IDENTIFIED BY '«{alnum:9}»';", "IDENTIFIED BY «Pw{digit:4}»;", "SET PASSWORD FOR 'me'@'h' = '«{alnum:9}»';",
+			"create role me with login password '«{alpha:8}»';", "crypt('«{alnum:9}»', gen_salt('bf'))",
+		}, misses: []string{"IDENTIFIED BY '<password>';", "IDENTIFIED BY RANDOM PASSWORD", "identified by sha256", "create user me password '%s'"}},
 		{rule: "powershell-password", shapes: []string{`ConvertTo-SecureString "«{alnum:9}»"`}, misses: []string{"ConvertTo-SecureString $plain"}},
 		{rule: "login-call-password", shapes: []string{`smtp.login("me", "«{alnum:9}»")`, `getConnection(url, "me", "«{alnum:9}»")`}, misses: []string{`login("me", pw)`}},
 		{rule: "signing-key-argument", shapes: []string{`jwt.sign({ id }, "«{alnum:9}»")`}, misses: []string{"jwt.sign({ id }, key)"}},
+		{rule: "otp-seed", shapes: []string{"otpauth://totp/Shop:me?issuer=Shop&secret=«{b32:16}»&digits=6", `pyotp.TOTP("«{b32:32}»")`, "oathtool --totp -b «{b32:32}»"},
+			misses: []string{"otpauth://totp/Shop?secret=${SEED}", "pyotp.TOTP(seed)"}},
 		{rule: "header-argument", shapes: []string{`setValue("«{hex:20}»", forHTTPHeaderField: "X-Key")`}, misses: []string{`setValue("{hex:20}", forHTTPHeaderField: "ETag")`}},
 		{rule: "oracle-password", shapes: []string{"jdbc:oracle:thin:me/«{alnum:9}»@db"}, misses: []string{"jdbc:oracle:thin:@db"}},
 		{rule: "bundler-password", shapes: []string{`BUNDLE_GEMS__TEST: "me:«{alnum:9}»"`}, misses: []string{`BUNDLE_MIRROR__ALL: "https://gems.test"`}},
