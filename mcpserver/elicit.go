@@ -68,7 +68,7 @@ func (q *questions) around(ctx context.Context, req *mcp.CallToolRequest, sessio
 	}
 	result, err := call(session)
 	if stopped.ID != "" && (err != nil || result.IsError) {
-		return q.ask(stopped), nil
+		return q.ask(stopped), nil //nolint:nilerr // the question takes the refusal's place
 	}
 	if _, isProtocol := errors.AsType[*jsonrpc.Error](err); err != nil && !isProtocol {
 		return failure(err), nil
