@@ -75,6 +75,9 @@ func TestSecretsInAReplyAreFoundAndPutBack(t *testing.T) {
 		`{"kind":"Secret","data":{"any":"%s"}}`,
 		`{"Env":["API_KEY=%s"]}`,
 		"PORT=80\nSESSION_SECRET=%s\n",
+		"{\"ok\":true}\nDB_PASSWORD=%s\n",
+		`{"a":1}` + "\n" + `{"log":"A=1\nDB_PASSWORD=%s"}` + "\n",
+		`{"key":"%s","size":256}`,
 	} {
 		for _, value := range []string{testsecret.From(fmt.Sprint("found", i), alnum, 32), unused} {
 			p, actual := newPaas(t), fmt.Sprintf(form, value)
@@ -113,6 +116,10 @@ func TestAMarkerGoesOnlyToWhereItCameFrom(t *testing.T) {
 		{Path: "/other", Body: `{"API_KEY":"M"}`},
 		{Path: "/config", Body: `{"BANNER":"M"}`},
 		{Path: "/config", Body: `{"M":1}`},
+		{Path: "/config", Body: `{"smtp":{"API_KEY":"M"}}`},
+		{Path: "/other", Body: `{"url":"postgres://app:M@db/app"}`},
+		{Path: "/config", Body: "a: 1\nkey: M\n"},
+		{Path: "/config", Body: `{"document":"{\"key\":\"M\"}"}`},
 		{Path: "/config", Body: `{"BANNER":"M","BANNER":"","API_KEY":"M"}`},
 		{Path: "/config", Body: `{"vars":[{"name":"BANNER","value":"M"}]}`},
 		{Path: "/config", Body: `{"url":"postgres://app:M@elsewhere/app"}`},
@@ -126,10 +133,10 @@ func TestAMarkerGoesOnlyToWhereItCameFrom(t *testing.T) {
 			t.Fatalf("%+v: %v, and the API got %q", req, err, p.sent)
 		}
 	}
-	must(p.call(runner.CallRequest{Method: "PUT", Path: "/config", Body: "a=b&app[API_KEY]=" + url.QueryEscape(m), Headers: form}))
+	must(p.call(runner.CallRequest{Method: "PUT", Path: "/config", Body: "a=b&API_KEY=" + url.QueryEscape(m), Headers: form}))
 	must(p.call(runner.CallRequest{Method: "PUT", Path: "/config", Query: url.Values{"API_KEY": {m}}}))
 	must(p.call(runner.CallRequest{Method: "POST", Path: "/comments", Body: `{"text":"See ` + m + `."}`}))
-	if want := []string{"a=b&app[API_KEY]=" + value, "API_KEY=" + value, `{"text":"See ` + m + `."}`}; !slices.Equal(p.sent, want) {
+	if want := []string{"a=b&API_KEY=" + value, "API_KEY=" + value, `{"text":"See ` + m + `."}`}; !slices.Equal(p.sent, want) {
 		t.Errorf("the API got %q", p.sent)
 	}
 	p.session = p.server.Tools().Session(nil)
@@ -206,4 +213,26 @@ func TestAStoredWordIsHiddenOnlyAsAPassword(t *testing.T) {
 	p.put("team/db", "django")
 	contains(t, p.get("from django.db import models; psql postgres://app:django@db; DB_PASSWORD=django"), "from django.db import models; psql postgres://app:[hidden:", "DB_PASSWORD=[hidden:")
 	p.connect(nil).ok("exec", `{"command": "self", "args": ["print", "{{local://team/db}}"]}`, `"stdout":"[hidden:local://team/db]"`)
+}
+
+func TestMuchReadingUnhidesNothing(t *testing.T) {
+	p, value := newPaas(t), testsecret.From("kept", alnum, 32)
+	p.get(`{"api_key":"` + value + `"}`)
+	for i := range 6 {
+		contains(t, p.get(fmt.Sprint(i, " using ", value, strings.Repeat(" and so on", 25_000))), "using [hidden:found://1-api_key]")
+	}
+}
+
+func TestOnlyANewKeyIsMintedAndNoMoreOfAForm(t *testing.T) {
+	p, value := newPaas(t), testsecret.From("form", alnum, 32)
+	p.api.HandleFunc("/invalid", func(w http.ResponseWriter, _ *http.Request) {
+		http.Error(w, `{"password":"`+testsecret.From("invalid", alnum, 20)+`"}`, http.StatusUnprocessableEntity)
+	})
+	must(p.call(runner.CallRequest{Method: "POST", Path: "/invalid"}))
+	for _, p.reply = range []string{`{"token":"iPhone15","api_key":"sk-...a1B2"}`, "access_token=" + value + "&scope=repo"} {
+		must(p.call(runner.CallRequest{Method: "POST", Path: "/token"}))
+	}
+	if all := must(p.store.Entries(t.Context())); len(all) != 3 || all["minted/api/1-access_token"].Value.Reveal() != value {
+		t.Errorf("the store holds %v", all)
+	}
 }

@@ -23,6 +23,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/tongs/tongs/audit/flow"
 	"github.com/tongs/tongs/internal/workspace"
 	"github.com/tongs/tongs/mask"
 	"github.com/tongs/tongs/mask/detect"
@@ -45,6 +46,14 @@ func contentType(resp *http.Response) (kind string, decoder transform.Transforme
 	return kind, decoder
 }
 
+// mintsFrom names the service, unless the request has failed and so made nothing.
+func (c *Call) mintsFrom(resp *http.Response) string {
+	if resp.StatusCode/100 != 2 {
+		return ""
+	}
+	return c.api.name
+}
+
 // show puts the start of a text body into result. It reads no further than it must.
 func (r *Runner) show(ctx context.Context, call *Call, resp *http.Response, result *CallResult) error {
 	kind, decoder := contentType(resp)
@@ -62,8 +71,11 @@ func (r *Runner) show(ctx context.Context, call *Call, resp *http.Response, resu
 		return fmt.Errorf("its body broke off: %w", err)
 	}
 	actual := read.text.String()
-	text, hidden := mask.String(call.sanitizer, call.Conceal(ctx, call.api.name, "", actual), mask.Options{})
+	text, hidden := mask.String(call.sanitizer, call.Conceal(ctx, call.mintsFrom(resp), "", actual), mask.Options{})
 	call.Hid(hidden)
+	if isCut && call.plan.Action.Effect >= flow.Write {
+		call.warn("the reply was not read to its end, so a new secret further on was not kept")
+	}
 	if isCut { // its end may be the start of a secret
 		text = text[:max(len(text)-detect.MaxMatch, 0)]
 	} else if text != actual {

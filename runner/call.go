@@ -38,6 +38,7 @@ type Call struct {
 	arguments string
 	sanitizer callSanitizer
 	found     *found.Session
+	minted    int
 	isCommand bool
 	// byPerson marks a [Job], which is not judged.
 	byPerson bool

@@ -14,6 +14,7 @@ import (
 
 	"github.com/tongs/tongs/audit/flow"
 	"github.com/tongs/tongs/internal/filelock"
+	"github.com/tongs/tongs/internal/words"
 	"github.com/tongs/tongs/mask"
 	"github.com/tongs/tongs/ref"
 	"github.com/tongs/tongs/resolver"
@@ -21,7 +22,7 @@ import (
 )
 
 // maxMinted bounds the minted secrets in the store, for each team client and for all others together.
-const maxMinted = 1000
+const maxMinted, maxMintedAtOnce = 1000, 20
 
 // minting makes choosing a name and storing under it one step in this process.
 var minting sync.Mutex
@@ -45,7 +46,12 @@ func (r *Runner) Forget(session string) { r.sessions.Delete(session) }
 func (c *Call) Conceal(ctx context.Context, source, name, text string) string {
 	var keep func(string, resolver.Secret) ref.Ref
 	if source != "" && c.plan.Action.Effect >= flow.Write {
-		keep = func(name string, value resolver.Secret) ref.Ref { return c.mint(ctx, source, name, value) }
+		keep = func(name string, value resolver.Secret) ref.Ref {
+			if text := value.Reveal(); len(text) < 20 && words.Ordinary(text) { // no generated one, and it would garble text for good
+				return ref.Ref{}
+			}
+			return c.mint(ctx, source, name, value)
+		}
 	}
 	return found.Replace(c.runner.detector, name, text, func(name, value string) string {
 		masked, _ := mask.String(c.runner.sanitizer, value, forPrograms)
@@ -73,7 +79,10 @@ func mintedFolder(caller Caller) string {
 func (c *Call) mint(ctx context.Context, source, name string, value resolver.Secret) ref.Ref {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), saveTimeout)
 	defer cancel()
-	r, err := c.runner.storeMinted(ctx, mintedFolder(c.caller), source, name, value)
+	r, err := ref.Ref{}, fmt.Errorf("one reply may mint %d", maxMintedAtOnce)
+	if c.minted++; c.minted <= maxMintedAtOnce {
+		r, err = c.runner.storeMinted(ctx, mintedFolder(c.caller), source, name, value)
+	}
 	if err != nil {
 		c.warn(fmt.Sprintf("a new secret in the reply is in memory only, and is lost when this session ends, as it could not be stored: %v", c.MaskError(err)))
 		return ref.Ref{}

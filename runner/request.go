@@ -208,9 +208,13 @@ func (r *Runner) send(ctx context.Context, call *Call, a *api, out *http.Request
 		}
 		return CallResult{}, fmt.Errorf("service %s answered %d, but %w", a.name, resp.StatusCode, err)
 	}
+	source := "" // but where something was created, a header's token is a session's, and not worth storing
+	if resp.StatusCode == http.StatusCreated {
+		source = a.name
+	}
 	for name, values := range resp.Header {
 		for i, value := range values {
-			values[i] = call.Conceal(ctx, "", name, value) // a header's token is a session's, and not worth storing
+			values[i] = call.Conceal(ctx, source, name, value)
 		}
 	}
 	for name, values := range maskHeader(call, resp.Header, mask.Options{}) {

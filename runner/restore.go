@@ -20,7 +20,7 @@ import (
 	"github.com/tongs/tongs/runner/internal/found"
 )
 
-// Showed notes that the model is shown masked for a field that holds actual. If it sends
+// Showed notes that the model is shown masked for a field, such as /table/column, that holds actual. If it sends
 // that text back to the field, [Runner.Restore] returns actual.
 func (c *Call) Showed(resource, field, masked, actual string) {
 	c.found.Showed(found.Place{Resource: resource, Field: field}, masked, actual)
@@ -142,9 +142,7 @@ func replaceInForm(form string, replace func(field, text string) (string, error)
 	for i, pair := range pairs {
 		key, escaped, _ := strings.Cut(pair, "=")
 		text, _ := url.QueryUnescape(escaped) // what is malformed is no marker
-		// In metadata[token], the field is token.
-		field := strings.Trim(keyOf(pair), "[]")
-		replaced, err := replace(field[strings.LastIndexByte(field, '[')+1:], text)
+		replaced, err := replace("/"+strings.NewReplacer("[]", "", "[", "/", "]", "").Replace(keyOf(pair)), text)
 		if err != nil {
 			return "", err
 		}

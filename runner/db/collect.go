@@ -2,6 +2,8 @@ package db
 
 import (
 	"bytes"
+	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -12,23 +14,25 @@ const (
 	minCut = 64
 )
 
+var settingName = regexp.MustCompile(`(?i)(?:^|_)(?:name|key)$`)
+
 // A collector masks rows, and keeps them up to the limits.
 type collector struct {
-	mask    func(column, text string) string
+	mask    func(column, name, text string) string
 	columns []string
 	maxRows int
 	room    int // in bytes of JSON
 	result  Result
 }
 
-func newCollector(mask func(column, text string) string, maxRows, maxBytes int) *collector {
+func newCollector(mask func(column, name, text string) string, maxRows, maxBytes int) *collector {
 	return &collector{mask: mask, maxRows: maxRows, room: maxBytes, result: Result{Columns: []string{}, Rows: [][]Value{}}}
 }
 
 func (c *collector) Columns(names []string) {
 	c.columns = names
 	for _, name := range names {
-		name = c.mask("", name)
+		name = c.mask("", "", name)
 		c.result.Columns = append(c.result.Columns, name)
 		c.room -= len(name) + len(`"",`)
 	}
@@ -45,10 +49,11 @@ func (c *collector) Add(cells []Value) bool {
 		if i < len(c.columns) {
 			column = c.columns[i]
 		}
-		if i > 0 && strings.EqualFold(column, "value") && cells[i-1].Kind == Text { // a table of settings
-			column = cells[i-1].Text
+		name := column
+		if at := slices.IndexFunc(c.columns, settingName.MatchString); at >= 0 && at < len(cells) && strings.HasSuffix(strings.ToLower(column), "value") {
+			name = cells[at].Text // in a table of settings
 		}
-		row.Items[i] = c.masked(column, cell)
+		row.Items[i] = c.masked(column, name, cell)
 	}
 	if c.room -= size(row) + 1; c.room >= 0 {
 		c.result.Rows = append(c.result.Rows, row.Items)
@@ -68,15 +73,15 @@ func (c *collector) finish(outcome Outcome) Result {
 }
 
 // masked works on raw values, before an encoding or a cut can disguise a secret.
-func (c *collector) masked(column string, v Value) Value {
+func (c *collector) masked(column, name string, v Value) Value {
 	if v.Kind == List {
 		items := make([]Value, len(v.Items))
 		for i, item := range v.Items {
-			items[i] = c.masked(column, item)
+			items[i] = c.masked(column, name, item)
 		}
 		return Value{Kind: List, Items: items}
 	}
-	if text := c.mask(column, v.Text); text != v.Text {
+	if text := c.mask(column, name, v.Text); text != v.Text {
 		if v.Text = text; v.Kind != Bytes {
 			v.Kind = Text
 		}

@@ -184,10 +184,13 @@ func (c *Client) query(ctx context.Context, call *runner.Call, req Request) (Res
 		Text: req.Query, Params: req.Params, Write: req.Write,
 		MaxRows: cmp.Or(req.MaxRows, min(defaultRows, c.cfg.MaxRows)), MaxBytes: c.cfg.MaxOutput,
 	}
+	tables := tableNames.FindAllStringSubmatch(req.Query, maxTables)
 	for fresh := false; ; fresh = true {
-		rows := newCollector(func(column, text string) string {
-			masked := call.Mask(call.Conceal(ctx, req.Database, column, text), mask.Options{})
-			call.Showed("db:"+req.Database, strings.ToLower(column), masked, text)
+		rows := newCollector(func(column, name, text string) string {
+			masked := call.Mask(call.Conceal(ctx, req.Database, name, text), mask.Options{})
+			for _, table := range tables {
+				call.Showed("db:"+req.Database, fieldOf(table, column), masked, text)
+			}
 			return masked
 		}, statement.MaxRows, statement.MaxBytes)
 		outcome, err := p.run(ctx, statement, rows, fresh)
@@ -203,9 +206,18 @@ func (c *Client) query(ctx context.Context, call *runner.Call, req Request) (Res
 
 var (
 	// parameter matches a placeholder, with the column that it is assigned to, if any.
-	parameter = regexp.MustCompile("(?:(\\w+)[\"`]?\\s*=\\s*)?(?:\\$(\\d+)|\\?)")
-	literal   = regexp.MustCompile(`['"]\[hidden:[^\]\s]+\]['"]`)
+	parameter  = regexp.MustCompile("(?:(\\w+)[\"`]?\\s*=\\s*)?(?:\\$(\\d+)|\\?)")
+	literal    = regexp.MustCompile(`\[hidden:[^\]\s]+\]`)
+	tableNames = regexp.MustCompile("(?i)\\b(?:from|join|update|into)\\s+([\\w.\"`]+)")
 )
+
+// maxTables bounds those of a query that a marker may go back to.
+const maxTables = 8
+
+// fieldOf takes a match of tableNames.
+func fieldOf(table []string, column string) string {
+	return strings.ToLower("/" + strings.NewReplacer(`"`, "", "`", "").Replace(table[1]) + "/" + column)
+}
 
 // noColumn is where a parameter goes whose column is not certain.
 const noColumn = "\x00"
@@ -225,10 +237,14 @@ func (c *Client) restore(ctx context.Context, req Request) (params []Value, err 
 		}
 		columns[number] = column
 	}
+	table := tableNames.FindStringSubmatch(req.Query) // the first is the one that is written
+	if table == nil {
+		table = []string{"", noColumn}
+	}
 	params = slices.Clone(req.Params)
 	for i, p := range params {
 		if p.Kind == Text && err == nil {
-			params[i].Text, err = c.runner.Restore(ctx, "db:"+req.Database, cmp.Or(columns[strconv.Itoa(i+1)], noColumn), p.Text)
+			params[i].Text, err = c.runner.Restore(ctx, "db:"+req.Database, fieldOf(table, cmp.Or(columns[strconv.Itoa(i+1)], noColumn)), p.Text)
 		}
 	}
 	return params, err

@@ -42,6 +42,7 @@ func TestASecretColumnIsHiddenAndPutBackOnlyThere(t *testing.T) {
 		}
 	}
 	for _, query := range []string{
+		"UPDATE public SET client_secret = $1", "UPDATE apps SET dsn = 'postgres://a:[hidden:found://1-client_secret]@db'",
 		"UPDATE apps SET bio = $1", "UPDATE apps SET bio = $1 WHERE client_secret = $1", "INSERT INTO apps VALUES ($1)",
 		"UPDATE apps /* client_secret = ? */ SET bio = ?", "UPDATE apps SET client_secret = '[hidden:found://1-client_secret]'",
 	} {

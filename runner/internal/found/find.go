@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"maps"
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -25,7 +26,12 @@ const (
 	minLength  = 4
 )
 
-// listsObjects matches a reply in which a key is the name of a stored object.
+var (
+	isForm     = regexp.MustCompile(`\A[\w.-]+=[^&\s]*(?:&[\w.-]+=[^&\s]*)+\z`)
+	isRedacted = regexp.MustCompile(`\[hidden:|\.\.\.|…|\*\*\*|•`)
+)
+
+// listsObjects matches twice in a reply in which a key is the name of a stored object.
 var listsObjects = regexp.MustCompile(`(?i)["<](?:e_?tag|bucket(?:_?name)?|size|content_?type|storage_?class)[">]`)
 
 // Replace returns text with each secret in it replaced by what hide makes of it. JSON stays JSON.
@@ -55,17 +61,23 @@ func isJSON(text string) bool {
 
 func replace(d detect.Finder, text string, hide func(name, value string) string, depth int) string {
 	file, inJSON := detect.File{Wary: true}, isJSON(text)
+	if first, rest, _ := strings.Cut(text, "\n"); inJSON && strings.TrimSpace(rest) != "" && json.Valid([]byte(first)) {
+		return replaceLines(d, text, hide, depth)
+	}
+	if isForm.MatchString(text) {
+		return replaceForm(d, text, hide)
+	}
 	if inJSON {
 		file.Path = "reply.json"
 		text = replaceNested(d, text, hide, depth)
 	}
 	var out strings.Builder
 	done, quoted := 0, false
-	hasObjects := sync.OnceValue(func() bool { return listsObjects.MatchString(text) })
+	hasObjects := sync.OnceValue(func() bool { return len(listsObjects.FindAllString(text, 2)) == 2 })
 	for _, m := range d.FindInFile(file, []byte(text)) {
 		value := text[m.Start:m.End]
 		// In a reply, what is merely random is an id.
-		if m.Rule.ID == "random-setting" || strings.Contains(value, markerStart) || m.Rule.Tentative && strings.EqualFold(m.Name, "key") && hasObjects() {
+		if m.Rule.ID == "random-setting" || isRedacted.MatchString(value) || m.Rule.Tentative && strings.EqualFold(m.Name, "key") && hasObjects() {
 			continue
 		}
 		before := text[done:m.Start]
@@ -89,6 +101,35 @@ func replace(d detect.Finder, text string, hide func(name, value string) string,
 		return text
 	}
 	return out.String() + text[done:]
+}
+
+// replaceLines takes each line of JSON by itself, and the others together, after a line that makes them plain text.
+func replaceLines(d detect.Finder, text string, hide func(name, value string) string, depth int) string {
+	var out, others strings.Builder
+	for line := range strings.Lines(text) {
+		if !strings.HasPrefix(line, "{") || !json.Valid([]byte(line)) {
+			others.WriteString(line)
+			continue
+		}
+		out.WriteString(replace(d, "#\n"+others.String(), hide, depth)[2:] + replace(d, line, hide, depth))
+		others.Reset()
+	}
+	return out.String() + replace(d, "#\n"+others.String(), hide, depth)[2:]
+}
+
+func replaceForm(d detect.Finder, form string, hide func(name, value string) string) string {
+	pairs := strings.Split(form, "&")
+	for i, pair := range pairs {
+		name, escaped, _ := strings.Cut(pair, "=")
+		value, err := url.QueryUnescape(escaped)
+		if err != nil {
+			value = escaped
+		}
+		if replaced := Replace(d, name, value, hide); replaced != value {
+			pairs[i] = name + "=" + replaced
+		}
+	}
+	return strings.Join(pairs, "&")
 }
 
 // replaceNested looks into the strings that hold a document or a file of their own.
@@ -120,7 +161,7 @@ func togglesQuote(json string) (toggled bool) {
 	return toggled
 }
 
-// A Field is a string in a JSON document, and the name that it stands under.
+// A Field is a string in a JSON document, and the path of names that it stands under.
 type Field struct{ Name, Text string }
 
 // Fields lists the keys and strings of a document, in an order that only its keys decide. In
@@ -139,14 +180,14 @@ func Fields(document string) (fields []Field, isJSON bool) {
 			keys, pair := slices.Sorted(maps.Keys(value)), ""
 			for _, key := range keys {
 				if text, ok := value[key].(string); ok && (strings.EqualFold(key, "name") || strings.EqualFold(key, "key")) {
-					pair += "/" + text
+					pair += "/=" + text
 				}
 			}
 			for _, key := range keys {
 				if fields = append(fields, Field{"\x00", key}); strings.EqualFold(key, "value") {
-					walk(cmp.Or(pair, name)+"/value", value[key])
+					walk(name+pair+"/value", value[key])
 				} else {
-					walk(key, value[key])
+					walk(name+"/"+key, value[key])
 				}
 			}
 		default: // a number, which masking may have turned into a string

@@ -15,13 +15,19 @@ import (
 
 const (
 	markerStart = "[hidden:"
-	// maxSize bounds what a session remembers, each entry counted with some overhead. Past
-	// it, the session starts anew, and refuses its earlier markers.
+	// maxSize bounds a session's secrets, and apart from them what it was shown, each entry
+	// counted with some overhead. Past it, that part starts anew.
 	maxSize  = 2 << 20
 	overhead = 400
 )
 
-var marker = regexp.MustCompile(`\[hidden:[^\[\]\s"]+\]`)
+const anyMarker = `\[hidden:[^\[\]\s"]+\]`
+
+var (
+	marker = regexp.MustCompile(anyMarker)
+	// asValue matches a marker that is no part of prose: a URL's password, or a setting's value.
+	asValue = regexp.MustCompile(`(?m)(?:://[^\s:/@]*:|(?:^[ \t-]*(?:export )?|[&?;])["']?[\w.-]+["']?[ \t]*[:=][ \t]*["']?|[{,]\s*"[^"]+"\s*:\s*")(` + anyMarker + `)(?:["'@&;]|[ \t\r]*$)`)
+)
 
 // A Secret is a value that was found, with its reference and where it came from.
 type Secret struct {
@@ -33,7 +39,7 @@ type Secret struct {
 // Marker returns what is shown in its place.
 func (s Secret) Marker() string { return markerStart + s.Ref.String() + "]" }
 
-// A Place is a field of a resource.
+// A Place is a field of a resource. The field is a path, such as /db/password.
 type Place struct{ Resource, Field string }
 
 // A Session is what one model has been kept from seeing. The zero Session is ready, and is
@@ -45,18 +51,22 @@ type Session struct {
 	mu    sync.Mutex
 	count int
 	memory
+	shown     map[string][]sight // by resource
+	shownSize int
 }
+
+// A sight is what was shown for a field's value.
+type sight struct{ field, shown, actual string }
 
 type memory struct {
 	size    int
 	secrets map[string]*Secret // by value; nil for one that the model has sent itself
-	shown   map[Place]map[string]string
 	masker  *mask.Masker
 }
 
 func (s *Session) makeRoom(size int) {
 	if s.size += size + overhead; s.size > maxSize || s.secrets == nil {
-		s.memory = memory{size: size, secrets: map[string]*Secret{}, shown: map[Place]map[string]string{}}
+		s.memory = memory{size: size, secrets: map[string]*Secret{}}
 	}
 }
 
@@ -134,13 +144,15 @@ func (s *Session) Secret(r ref.Ref) (Secret, bool) {
 func (s *Session) Showed(at Place, shown, actual string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if shown == actual || actual == "" || s.shown[at][shown] == actual {
+	seen := sight{at.Field, shown, actual}
+	if shown == actual || actual == "" || slices.Contains(s.shown[at.Resource], seen) {
 		return
 	}
-	if s.makeRoom(len(shown) + len(actual)); s.shown[at] == nil {
-		s.shown[at] = map[string]string{}
+	size := len(shown) + len(actual) + overhead
+	if s.shownSize += size; s.shownSize > maxSize || s.shown == nil {
+		s.shown, s.shownSize = map[string][]sight{}, size
 	}
-	s.shown[at][shown] = actual
+	s.shown[at.Resource] = append(s.shown[at.Resource], seen)
 }
 
 // Restore returns what to write in place of a text that the model sends to one of the places.
@@ -153,27 +165,33 @@ func (s *Session) Restore(text string, places ...Place) (string, error) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	changed := ""
 	for _, at := range places {
-		if actual, ok := s.shown[at][text]; ok {
-			return actual, nil
-		}
-	}
-	if markers[0] == strings.TrimSpace(text) {
-		return "", Misplaced(markers[0])
-	}
-	for _, at := range places {
-		for shown := range s.shown[at] {
-			if i := slices.IndexFunc(markers, func(m string) bool { return strings.Contains(shown, m) }); i >= 0 {
-				return "", fmt.Errorf("the text around %s has changed, so the marker would be written over the secret; "+
-					"send that field as it was shown, or leave it out", markers[i])
+		for _, seen := range slices.Backward(s.shown[at.Resource]) {
+			switch {
+			// A write may leave out what the reply had around its fields, such as data.
+			case seen.field != at.Field && (at.Field == "" || !strings.HasSuffix(seen.field, at.Field)):
+			case seen.shown == text:
+				return seen.actual, nil
+			case strings.Contains(seen.shown, markers[0]):
+				changed = markers[0]
 			}
 		}
+	}
+	switch value := asValue.FindStringSubmatch(text); {
+	case markers[0] == strings.TrimSpace(text):
+		return "", misplaced(markers[0])
+	case changed != "":
+		return "", fmt.Errorf("the text around %s has changed, so the marker would be written over the secret; "+
+			"send that field as it was shown, or leave it out", changed)
+	case value != nil:
+		return "", misplaced(value[1])
 	}
 	return text, nil
 }
 
-// Misplaced is the error for a marker that is sent to where it did not come from.
-func Misplaced(marker string) error {
+// misplaced is the error for a marker that is sent to where it did not come from.
+func misplaced(marker string) error {
 	text := fmt.Sprintf("%.200s is a marker, and would be written in place of a secret; it gets its value back "+
 		"only in the URL and field that it came from, so leave the field out", marker)
 	if label := strings.TrimSuffix(strings.TrimPrefix(marker, markerStart), "]"); Handle("{{"+label+"}}") != (ref.Ref{}) {
