@@ -97,7 +97,7 @@ func TestWhatAnAgentNeedsIsNotHidden(t *testing.T) {
 	p, random := newPaas(t), testsecret.From("plain", alnum, 32)
 	for _, form := range []string{
 		`{"next_page_token":"%s"}`, `{"cursor":"%s"}`, `{"id":"%s"}`, `{"idempotency_key":"%s"}`, `{"public_key":"%s"}`,
-		`{"key":"%s","size":7,"etag":"x"}`, `{"password":"is required","request_id":"%s"}`,
+		`{"body":"then the password \"quoted\" fails","id":"%s"}`, `{"key":"%s","size":7,"etag":"x"}`, `{"password":"is required","request_id":"%s"}`,
 	} {
 		if reply := fmt.Sprintf(form, random); p.get(reply) != reply {
 			t.Errorf("%s is hidden", form)

@@ -112,7 +112,8 @@ func (t transport) send(call *Call, req *http.Request, body *maskedBody) (*http.
 		return &masked, nil
 	}
 	stream := t.stream(call, resp, body.writer)
-	if isRewritable(resp) {
+	rewritable := isRewritable(resp) // now, as the header will be the reader's
+	if rewritable {
 		masked.ContentLength = -1
 		masked.Header.Del("Content-Length")
 	}
@@ -127,7 +128,7 @@ func (t transport) send(call *Call, req *http.Request, body *maskedBody) (*http.
 		body.late = maskHeader(call, resp.Trailer, forPrograms)
 		body.late.Del("Set-Cookie")
 	}
-	if isRewritable(resp) {
+	if rewritable {
 		call.noteMarkers(slices.Collect(maps.Keys(stream.Hidden())))
 	}
 	if call.Hid(stream.Hidden()); body.closed.Load() { // the reader had had enough

@@ -17,6 +17,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/tongs/tongs/internal/jsonmap"
+	"github.com/tongs/tongs/internal/words"
 	"github.com/tongs/tongs/mask/detect"
 )
 
@@ -80,6 +81,9 @@ func replace(d detect.Finder, text string, hide func(name, value string) string,
 		if m.Rule.ID == "random-setting" || isRedacted.MatchString(value) || m.Rule.Tentative && strings.EqualFold(m.Name, "key") && hasObjects() {
 			continue
 		}
+		if isProse(text[max(m.Start-8, 0):m.Start], value) {
+			continue
+		}
 		before := text[done:m.Start]
 		if inJSON {
 			quoted = quoted != togglesQuote(before)
@@ -101,6 +105,12 @@ func replace(d detect.Finder, text string, hide func(name, value string) string,
 		return text
 	}
 	return out.String() + text[done:]
+}
+
+// isProse reports whether value is an ordinary word that nothing assigns, as in: the password "expired".
+func isProse(before, value string) bool {
+	before = strings.TrimRight(before, ` "'\`)
+	return strings.Trim(value, "abcdefghijklmnopqrstuvwxyz") == "" && words.Ordinary(value) && !strings.HasSuffix(before, ":") && !strings.HasSuffix(before, "=")
 }
 
 // replaceLines takes each line of JSON by itself, and the others together, after a line that makes them plain text.
