@@ -58,6 +58,7 @@ type connection struct {
 	gate.SessionKeeper
 	Peer
 	questions *questions // nil if the peer is not to be asked
+	splicer   *splicer   // nil on a transport that is not Tongs' own
 	ended     context.Context
 	calls     sync.RWMutex // each call holds it for reading
 	// oneRequest is set over HTTP, where a connection lasts no longer.

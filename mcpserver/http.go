@@ -39,10 +39,10 @@ func (s *Server) Handler(peer Peer) (http.Handler, error) {
 		}
 		ctx, current, end := s.open(req.Context(), peer)
 		defer end()
-		current.oneRequest = true
+		current.oneRequest, current.splicer = true, newSplicer(w)
 		req = req.WithContext(ctx)
 		req.Body = io.NopCloser(bytes.NewReader(body))
-		streamable.ServeHTTP(w, req)
+		streamable.ServeHTTP(splicedResponse{w, current.splicer}, req)
 	})), nil
 }
 

@@ -62,7 +62,7 @@ func New(sanitizer mask.Sanitizer, cfg Config, opts Options) (*Server, error) {
 		Instructions: tools.Instructions(),
 		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{ListChanged: true}},
 	})
-	s.mcp.AddReceivingMiddleware(maskErrors(sanitizer), s.refresh, noSubscriptions)
+	s.mcp.AddReceivingMiddleware(splice, maskErrors(sanitizer), s.refresh, noSubscriptions)
 	tools.Watch(s.offer)
 	return s, nil
 }
@@ -119,7 +119,7 @@ func (s *Server) call(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallT
 		case err != nil:
 			return nil, err
 		}
-		return toMCP(result)
+		return conn.splicer.toMCP(result)
 	})
 }
 

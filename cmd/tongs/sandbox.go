@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tongs/tongs/firewall/gate"
+	"github.com/tongs/tongs/mcpserver"
 	"github.com/tongs/tongs/mcpserver/tool"
 	"github.com/tongs/tongs/runner"
 	"github.com/tongs/tongs/runner/sandbox"
@@ -53,7 +54,7 @@ func (c cli) assembleFor(job runner.Job, session *gate.Session, text []byte) (to
 		return c.Assemble(text, "")
 	}
 	return c.Contain(text, ".", session, func(conn net.Conn) mcp.Transport {
-		return lingering{&mcp.IOTransport{Reader: conn, Writer: conn, MaxLineLength: c.maxMessage()}}
+		return mcpserver.Stream{Reader: conn, Writer: conn, MaxLineLength: c.maxMessage()}
 	})
 }
 

@@ -8,7 +8,6 @@ import (
 	"os/signal"
 	"syscall"
 
-	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/spf13/cobra"
 
 	"github.com/tongs/tongs/mcpserver"
@@ -61,7 +60,7 @@ func (c cli) serve() *cobra.Command {
 			if err := h.Tools().Config().Gate.Share(ctx, session.Session, false); err != nil {
 				c.warn(fmt.Errorf("this session does not share its client's label: %w", err))
 			}
-			return h.Serve(ctx, lingering{&mcp.StdioTransport{MaxLineLength: c.maxMessage()}}, mcpserver.Peer{Session: session.Session, Elicit: true})
+			return h.Serve(ctx, mcpserver.Stream{Reader: os.Stdin, Writer: os.Stdout, MaxLineLength: c.maxMessage()}, mcpserver.Peer{Session: session.Session, Elicit: true})
 		},
 	}
 	workspaceFlag(cmd, &workspace)

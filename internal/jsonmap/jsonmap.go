@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"reflect"
-	"strconv"
 	"strings"
 )
 
@@ -38,7 +37,7 @@ func Texts(data []byte, replace Func) ([]byte, error) {
 				path[len(path)-1], within = text, path[:len(path)-1]
 			}
 			if replaced := replace(within, text); replaced != text {
-				token, _ = Encode(replaced) // strings always encode
+				token = Quote(replaced)
 			}
 		}
 		out = append(out, token...)
@@ -73,6 +72,12 @@ func Encode[T any](value T) ([]byte, error) {
 	return bytes.TrimSpace(out.Bytes()), err
 }
 
+// Quote returns text as a JSON string.
+func Quote(text string) []byte {
+	quoted, _ := Encode(text) // strings always encode
+	return quoted
+}
+
 // StringLen measures the string that text starts with, with its quotes. One that is left open takes all.
 func StringLen(text string) int {
 	for n := 1; ; {
@@ -81,23 +86,38 @@ func StringLen(text string) int {
 			return len(text)
 		}
 		n += i + 1
-		if before := text[:n-1]; (len(before)-len(strings.TrimRight(before, `\`)))%2 == 0 {
+		backslashes := 0
+		for text[n-2-backslashes] == '\\' {
+			backslashes++
+		}
+		if backslashes%2 == 0 {
 			return n
 		}
 	}
 }
 
-// Unquote returns what a JSON string stands for. Most have only escapes that Go's have too, which are read faster.
+// Unquote returns what a JSON string stands for. Most have only the shortest escapes, which are read faster here.
 func Unquote(quoted string) (text string, ok bool) {
-	if len(quoted) < 2 || quoted[0] != '"' {
+	if len(quoted) < 2 || quoted[0] != '"' || quoted[len(quoted)-1] != '"' || strings.IndexByte(quoted, '\n') >= 0 {
 		return "", false
 	}
-	text, err := strconv.Unquote(quoted)
-	if err != nil {
-		err = json.Unmarshal([]byte(quoted), &text)
+	var out strings.Builder
+	out.Grow(len(quoted))
+	for rest := quoted[1 : len(quoted)-1]; ; rest = rest[1:] {
+		plain, escaped, more := strings.Cut(rest, `\`)
+		if out.WriteString(plain); !more {
+			return out.String(), true
+		}
+		if rest = escaped; rest == "" || shortEscapes[rest[0]] == 0 {
+			var decoded string
+			err := json.Unmarshal([]byte(quoted), &decoded)
+			return decoded, err == nil
+		}
+		out.WriteByte(shortEscapes[rest[0]])
 	}
-	return text, err == nil
 }
+
+var shortEscapes = [256]byte{'"': '"', '\\': '\\', '/': '/', 'n': '\n', 'r': '\r', 't': '\t'}
 
 // tokenLen measures the string or number that valid JSON starts with, or else is 1.
 func tokenLen(data []byte) int {

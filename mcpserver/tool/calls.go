@@ -1,6 +1,7 @@
 package tool
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -66,15 +67,24 @@ func (v *version) apiCall() Tool {
 	})
 }
 
-func textOf(reply runner.CallResult) string {
-	head, _ := jsonmap.Encode(struct { // it is only texts and numbers
-		runner.CallResult
-		Body string `json:"body,omitempty"`
-	}{CallResult: reply})
-	if reply.Body == "" {
-		return string(head)
+// A reply is the text of an api_call's result.
+type reply struct {
+	head, body string
+	quoted     []byte // the body, as a JSON string
+}
+
+// resultOf encodes the body, which may be long, only once.
+func resultOf(called runner.CallResult) Result {
+	const member = `,"body":""`
+	r := &reply{body: called.Body, quoted: jsonmap.Quote(called.Body)}
+	called.Body = ""
+	rest, _ := jsonmap.Encode(called)           // it is only texts and numbers
+	at := bytes.LastIndex(rest, []byte(member)) // the last, as a header may be called so
+	before, after := rest[:at], rest[at+len(member):]
+	if r.head = string(before) + string(after); r.body != "" {
+		r.head += "\n\n"
 	}
-	return string(head) + "\n\n" + reply.Body
+	return Result{Structured: slices.Concat(before, []byte(`,"body":`), r.quoted, after), reply: r}
 }
 
 type dbQueryArgs struct {

@@ -15,7 +15,7 @@ import (
 
 // maskResult masks each text by itself, so that JSON stays JSON whatever the sanitizer does.
 func maskResult(call *runner.Call, r Result) (_ Result, err error) {
-	r.text = "" // a host's tool may have changed a reply
+	r.reply = nil // a host's tool may have changed a reply
 	if r.Content != nil {
 		return maskMCP(call, r)
 	}

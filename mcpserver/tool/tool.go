@@ -56,17 +56,26 @@ type Result struct {
 	// IsError marks a result that tells the model of a failure.
 	IsError bool `json:"isError,omitempty"`
 
-	// text is set for a reply, which the runner has masked already.
-	text string
+	// reply is set for api_call, whose result the runner has masked already.
+	reply *reply
 }
 
 // String returns what to show a model that reads only text. That is JSON, but
 // api_call's body follows it after a blank line, so that it is not escaped.
 func (r Result) String() string {
-	if r.text != "" {
-		return r.text
+	if r.reply != nil {
+		return r.reply.head + r.reply.body
 	}
 	return cmp.Or(string(r.Structured), string(r.Content))
+}
+
+// Quoted returns what String does as a JSON string, at less cost than encoding that.
+func (r Result) Quoted() json.RawMessage {
+	if r.reply == nil {
+		return jsonmap.Quote(r.String())
+	}
+	head := jsonmap.Quote(r.reply.head)
+	return slices.Concat(head[:len(head)-1], r.reply.quoted[1:])
 }
 
 // Typed is a tool whose arguments and result are structs, from which its schemas are derived.
@@ -112,7 +121,7 @@ func newTool[In, Out any](name, description string, hints *Annotations, prepare 
 			return runner.Op[Result]{Plan: op.Plan, Diagnostic: op.Diagnostic, Run: func(ctx context.Context, call *runner.Call) (r Result, _ error) {
 				result, err := op.Run(ctx, call)
 				if reply, ok := any(result).(runner.CallResult); ok && name == apiCallName {
-					r.text = textOf(reply)
+					return resultOf(reply), err
 				}
 				if err == nil {
 					r.Structured, err = jsonmap.Encode(result)

@@ -1,4 +1,4 @@
-package main
+package mcpserver
 
 import (
 	"context"
@@ -9,6 +9,8 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/tongs/tongs/runner"
 )
 
 // grace is how long requests may run on after their input has ended. It is
@@ -18,13 +20,24 @@ const grace = 2 * time.Second
 // lastWords is how long a write may then still take, as also after a signal.
 const lastWords = time.Second
 
-// lingering answers the requests that were piped in just before the end of the
-// input. The SDK would drop them. It would also wait for ever, and so keep its
-// leases, on a client that has stopped reading.
-type lingering struct{ mcp.Transport }
+// A Stream is [mcp.IOTransport] as the tongs binary serves it. It sends long results at less
+// cost, and answers the requests that were piped in just before the end of the input, which the
+// SDK would drop. Nor does it wait for ever, keeping its leases, on a client that has stopped reading.
+type Stream struct {
+	// Reader is closed with the connection, and Writer is not.
+	Reader io.ReadCloser
+	Writer io.Writer
+	// MaxLineLength is as in [mcp.IOTransport].
+	MaxLineLength int
+}
 
-func (t lingering) Connect(ctx context.Context) (mcp.Connection, error) {
-	conn, err := t.Transport.Connect(ctx)
+// Connect implements [mcp.Transport].
+func (t Stream) Connect(ctx context.Context) (mcp.Connection, error) {
+	writer := newSplicer(t.Writer)
+	if current, ours := runner.CallerOf(ctx).Gate.(*connection); ours {
+		current.splicer = writer
+	}
+	conn, err := (&mcp.IOTransport{Reader: t.Reader, Writer: writer, MaxLineLength: t.MaxLineLength}).Connect(ctx)
 	if err != nil {
 		return nil, err
 	}
