@@ -18,8 +18,8 @@ const (
 	placeBits = 24
 	// always is the hash under which a value stands that cannot be found by a key.
 	always = 0
-	// maxProbed is how much text is searched through a catalog. Past that, learning all is cheaper.
-	maxProbed = 1 << 20
+	// maxProbed is how much text is searched through a catalog, for each of its values. Past that, learning all is cheaper.
+	maxProbed = 2 << 10
 )
 
 // A Labelled is a value, and the label to learn it under.
@@ -153,7 +153,7 @@ func placeOf(item uint64) int { return int(item & (1<<placeBits - 1)) }
 func (d *deferred) prepare(m *Masker, text []byte, block extent) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.probed += block.end - block.start; d.probed > maxProbed {
+	if d.probed += block.end - block.start; d.probed > maxProbed*len(d.values) {
 		d.learnAll(m)
 		m.deferred.CompareAndSwap(d, nil)
 		return

@@ -1,6 +1,7 @@
 package mask
 
 import (
+	"bytes"
 	"encoding/binary"
 	"slices"
 	"sync"
@@ -28,8 +29,7 @@ type finder struct {
 	// last is the latest exact hit. The value's own pieces add nothing to it.
 	last hit
 
-	view    view
-	escapes []int
+	view view
 }
 
 // A view has room past its end, so that the compiler can see that no index overruns it.
@@ -105,15 +105,18 @@ func (f filter) skip(view *view, i, end int) int {
 func (f *finder) searchEscaped(reached int) {
 	text := f.text[:min(len(f.text), f.block.end+maxSpread)]
 	done := f.block.start // no escape before this is left to look at
-	for _, at := range f.findEscapes(min(len(text), reached+maxDumpLine)) {
-		if at < done {
-			continue
+	for end := min(len(text), reached+maxDumpLine); ; {
+		at, ok := f.nextEscape(done, end)
+		if !ok {
+			return
 		}
+		after := at + 1
+		at = f.columnAround(at)
 		for n := 0; n < keyLen-1 && at > done; {
 			at--
 			n += int(counts[text[at]])
 		}
-		done = f.walkEscaped(text, at)
+		done = max(f.walkEscaped(text, at), after)
 	}
 }
 
@@ -145,38 +148,43 @@ func (f *finder) walkEscaped(text []byte, at int) (done int) {
 	return max(done, min(at, len(text)-1)-maxSpread)
 }
 
-// findEscapes returns where the escapes from the block's start up to end begin,
-// if they hold a letter or digit. The plain view sees through the others.
-func (f *finder) findEscapes(end int) []int {
-	f.escapes = f.escapes[:0]
-	var read [256]int // for each character that starts an escape, where the last such ended
-	end, last := min(len(f.text), end+maxIndent+1), end
-	for i := nextSign(f.text, f.block.start, end); i < end; i = nextSign(f.text, i+1, end) {
+// nextEscape returns where the first escape in text[from:end] begins that holds a letter or digit.
+// The plain view sees through the others.
+func (f *finder) nextEscape(from, end int) (at int, ok bool) {
+	read := 0 // where the last run of backslashes ended
+	last := min(len(f.text), end+maxIndent+1)
+	for i := nextSign(f.text, min(from, last), last); i < last; i = nextSign(f.text, i+1, last) {
 		at := i
 		if f.text[i] == '0' && f.text[i+1] != 'x' { // an offset is read with the line break before it
-			for at--; at > max(i-maxIndent-1, f.block.start) && (f.text[at] == ' ' || f.text[at] == '\t'); {
+			for at--; at > max(i-maxIndent-1, from) && (f.text[at] == ' ' || f.text[at] == '\t'); {
 				at--
 			}
 			if f.text[at] != '\n' {
 				continue
 			}
 		}
-		if at < max(f.block.start, read[f.text[at]]) || at >= last {
+		if at < from || at >= end || at < read && f.text[at] == '\\' {
 			continue
 		}
 		_, after := unit(f.text, at)
-		if read[f.text[at]] = after; after > at+2 || after == at+2 && fold[f.text[at+1]] != 0 {
-			f.escapes = append(f.escapes, f.columnBefore(at))
+		if after > at+2 || after == at+2 && fold[f.text[at+1]] != 0 {
+			return at, true
+		}
+		if f.text[at] == '\\' {
+			read = after
 		}
 	}
-	slices.Sort(f.escapes)
-	return f.escapes
+	return 0, false
 }
 
-// columnBefore moves the end of a dump's line to the start of its text column.
-func (f *finder) columnBefore(at int) int {
-	for start := max(at-maxColumn, f.block.start); start < at && f.text[at] == '\n'; start++ {
-		if afterColumn(f.text, start) == at {
+// columnAround moves an offset in a dump's text column, or at its end, to its start.
+func (f *finder) columnAround(at int) int {
+	end := at + bytes.IndexByte(f.text[at:min(at+maxColumn+1, len(f.text))], '\n')
+	if end < at || afterOffset(f.text, end+1) == end+1 {
+		return at
+	}
+	for start := max(end-maxColumn, f.block.start); start < at; start++ {
+		if afterColumn(f.text, start) == end {
 			return start
 		}
 	}
@@ -187,6 +195,9 @@ func (f *finder) columnBefore(at int) int {
 func (f *finder) searchShort() {
 	var last [8]byte
 	for at := f.block.start; at < min(f.block.end, len(f.text)-minLen+1); at++ {
+		if !f.index.startsShort[f.text[at]] {
+			continue
+		}
 		word := f.text[at:]
 		if len(word) < len(last) {
 			word = append(last[:0], word...)[:len(last)]

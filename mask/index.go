@@ -32,7 +32,8 @@ type index struct {
 	filter  filter
 	entries map[uint64][]entry
 	// short holds, by its first bytes, what has too few letters and digits for a key.
-	short map[uint64][]entry
+	short       map[uint64][]entry
+	startsShort [256]bool
 	// probe, in an index with no entries, is told each key that a search looks up.
 	probe func(key uint64)
 }
@@ -106,6 +107,7 @@ func (x *index) addEntry(e entry) {
 			key = binary.LittleEndian.Uint64([]byte(text[:minLen] + "\x00\x00"))
 			x.short[key] = append(x.short[key], e)
 			x.filter.add(key)
+			x.startsShort[text[0]] = true
 		}
 		return
 	}

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/tongs/tongs/internal/lazy"
-	"github.com/tongs/tongs/internal/words"
 )
 
 // A mark is text to hide. Of marks that overlap, the heaviest names the marker.
@@ -71,7 +70,7 @@ func (k *marks) scan(m *Masker, opts Options, text []byte, block extent) {
 }
 
 // beforePassword matches the end of what announces one.
-var beforePassword = lazy.Regexp(`(?:` + secretName + `\w*\\?["']?(?:[ \t]*[:=]>?[ \t]*|[ \t]+)\\?["']?|://[^\s:/@]*:|(?i:identified by) ['"]| -p)\z`)
+var beforePassword = lazy.Suffix(`(?:` + secretName + `\w*\\?["']?(?:[ \t]*[:=]>?[ \t]*|[ \t]+)\\?["']?|://[^\s:/@]*:|(?i:identified by) ['"]| -p)`)
 
 func isSpared(opts Options, text []byte, h hit) bool {
 	value := h.entry.value.text
@@ -79,7 +78,7 @@ func isSpared(opts Options, text []byte, h hit) bool {
 		return true
 	}
 	return h.entry.kind == exactly && h.entry.value.isWord && h.entry.text == value &&
-		(opts.Given == nil || !opts.Given(value)) && !beforePassword().Match(words.Last(text[max(h.start-64, 0):h.start], 2))
+		(opts.Given == nil || !opts.Given(value)) && !beforePassword(text[max(h.start-64, 0):h.start])
 }
 
 func (k *marks) addHit(text []byte, h hit) {

@@ -4,8 +4,8 @@ import (
 	"errors"
 	"io"
 	"maps"
-	"slices"
 	"strings"
+	"sync"
 
 	"github.com/tongs/tongs/mask/detect"
 )
@@ -37,6 +37,7 @@ type stream struct {
 	hidden Report
 	trace  *trace // nil unless it is asked for
 
+	buffers *buffers // nil while it is short
 	text    []byte
 	scanned int // where the next block starts
 	marks   marks
@@ -46,14 +47,17 @@ type stream struct {
 	hiding  bool   // what was rendered last is a marker
 }
 
-func (s *stream) Write(p []byte) (n int, _ error) {
+func (s *stream) Write(p []byte) (int, error)       { return write(s, p) }
+func (s *stream) WriteString(p string) (int, error) { return write(s, p) }
+
+func write[T chars](s *stream, p T) (n int, _ error) {
 	for n < len(p) && s.err == nil {
 		if len(s.text) >= maxBuffer {
 			s.compact()
 		}
 		take := min(len(p)-n, maxBuffer-len(s.text))
-		if len(s.text)+take > max(cap(s.text), 2*blockSize) { // a long stream grows once
-			s.text = slices.Grow(s.text, maxBuffer-len(s.text))
+		if len(s.text)+take > max(cap(s.text), 2*blockSize) && s.buffers == nil {
+			s.borrow()
 		}
 		s.text = append(s.text, p[n:n+take]...)
 		n += take
@@ -63,6 +67,16 @@ func (s *stream) Write(p []byte) (n int, _ error) {
 		s.send()
 	}
 	return n, s.err
+}
+
+// buffers are those of a long stream. Making them anew would cost a reply as much as scanning it.
+type buffers struct{ text, out [maxBuffer]byte }
+
+var spareBuffers = sync.Pool{New: func() any { return new(buffers) }}
+
+func (s *stream) borrow() {
+	s.buffers = spareBuffers.Get().(*buffers)
+	s.text, s.out = append(s.buffers.text[:0], s.text...), append(s.buffers.out[:0], s.out...)
 }
 
 // step scans one block, renders all that no later one can change, and returns its end.
@@ -155,7 +169,10 @@ func (s *stream) Close() error {
 		return nil
 	}
 	err := s.Flush()
-	s.err, s.text, s.out = errClosed, nil, nil
+	if s.buffers != nil {
+		spareBuffers.Put(s.buffers)
+	}
+	s.err, s.text, s.out, s.buffers = errClosed, nil, nil, nil
 	return err
 }
 
@@ -179,7 +196,7 @@ func (m *Masker) Trace(text string, opts Options) (string, Report, []Run) {
 	var out strings.Builder
 	out.Grow(len(text))
 	s := &stream{masker: m, w: &out, opts: opts, trace: &trace{out: &out}}
-	_, _ = s.Write([]byte(text)) // a Builder cannot fail
+	_, _ = s.WriteString(text) // a Builder cannot fail
 	_ = s.Close()
 	return out.String(), s.Hidden(), s.trace.kept
 }

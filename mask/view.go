@@ -83,6 +83,12 @@ func unit[T chars](text T, i int) (char byte, end int) {
 		if n := digitsAt(text, i+2, 2, 16); hasAt(text, end, "x") && n >= 0 && (i+4 == len(text) || fold[text[i+4]] == 0) {
 			return ascii(n), i + 4
 		}
+	case '\\': // the commonest, read at once
+		if hasAt(text, end, "x") {
+			if n := digitsAt(text, i+2, 2, 16); n >= 0 && !mayEscape[ascii(n)] {
+				return ascii(n), i + 4
+			}
+		}
 	case '\n':
 		return char, afterOffset(text, end)
 	case ' ':
@@ -190,17 +196,20 @@ func hasAt[T chars](text T, i int, want string) bool {
 	return i >= 0 && i+len(want) <= len(text) && string(text[i:i+len(want)]) == want
 }
 
+var digitValues = func() (values [256]byte) {
+	for c := range values {
+		values[c] = byte(strings.IndexByte("0123456789abcdef", fold[c])) // 255 for any other
+	}
+	return values
+}()
+
 // digitsAt returns the number that count digits at text[i] make, up to 2^16, or -1.
 func digitsAt[T chars](text T, i, count, base int) (n int) {
 	if i < 0 || i+count > len(text) {
 		return -1
 	}
 	for j := i; j < i+count; j++ {
-		c := fold[text[j]]
-		digit := int(c - '0')
-		if c >= 'a' {
-			digit = int(c-'a') + 10
-		}
+		digit := int(digitValues[text[j]])
 		if digit >= base {
 			return -1
 		}

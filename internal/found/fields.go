@@ -29,20 +29,48 @@ func Changed(masked, actual string, note func(name, masked, actual string)) (isJ
 	if !json.Valid([]byte(actual)) {
 		return false
 	}
-	now, was := tokens(masked), tokens(actual)
-	for i, t := range now {
-		if len(now) != len(was) || !strings.Contains(masked[t.start:t.end], markerStart) {
-			continue
-		}
+	for _, c := range changes(masked, actual) {
 		value := "" // of a number, which cannot be put back as a string
-		if actual[was[i].start] == '"' {
-			value = was[i].text(actual)
+		if actual[c.was.start] == '"' {
+			value = c.was.text(actual)
 		}
-		if name := t.field(); name == was[i].field() {
-			note(name, t.text(masked), value)
+		if shown := c.now.text(masked); strings.Contains(shown, markerStart) {
+			note(c.was.field(), shown, value)
 		}
 	}
 	return true
+}
+
+type change struct{ now, was token }
+
+// changes pairs the tokens that differ. There are none if anything between tokens does.
+func changes(now, was string) (all []change) {
+	shift, same := 0, commonPrefix(now, was) // was is as now up to same, but for the changes so far
+	for t := range eachToken(was) {
+		start := t.start + shift
+		switch {
+		case t.end < same:
+			continue
+		case t.start > same || start >= len(now):
+			return nil
+		}
+		end := start + tokenLen(now[start:])
+		all = append(all, change{token{start: start, end: end}, t})
+		shift, same = end-t.end, t.end+commonPrefix(now[end:], was[t.end:])
+	}
+	if same < len(was) || len(was)+shift < len(now) {
+		return nil
+	}
+	return all
+}
+
+func commonPrefix(a, b string) (n int) {
+	for _, step := range []int{256, 1} {
+		for n+step <= min(len(a), len(b)) && a[n:n+step] == b[n:n+step] {
+			n += step
+		}
+	}
+	return n
 }
 
 // maxDepth bounds the work of naming a field. What lies deeper has no name of its own, as a key has none.
@@ -56,7 +84,7 @@ func (t token) field() string {
 			return none
 		}
 		if strings.EqualFold(key, "value") {
-			parts = append(parts, strings.Join(slices.Sorted(slices.Values(in.pair)), "")+"/value")
+			parts = append(parts, strings.Join(append([]string{""}, slices.Sorted(slices.Values(in.pair))...), "/=")+"/value")
 		} else {
 			parts = append(parts, "/"+key)
 		}

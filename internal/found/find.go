@@ -82,10 +82,18 @@ func replace(d detect.Finder, text string, hide func(name, value string) string,
 	} else if at := startOfJSON(text); at >= 0 {
 		text = text[:at] + replaceMarked(text[at:], hide)
 	}
+	matches := d.FindInFile(file, []byte(text))
+	if len(matches) == 0 {
+		return text
+	}
+	return replaceMatches(text, inJSON, matches, hide)
+}
+
+func replaceMatches(text string, inJSON bool, matches []detect.Match, hide func(name, value string) string) string {
 	var out strings.Builder
 	done, quoted := 0, false
 	isNeeded := neededIn(text, inJSON)
-	for _, m := range d.FindInFile(file, []byte(text)) {
+	for _, m := range matches {
 		value := text[m.Start:m.End]
 		if isNeeded(m) || isRedacted().MatchString(value) {
 			continue
@@ -147,22 +155,24 @@ func replaceNested(d detect.Finder, text string, hide func(name, value string) s
 	var out strings.Builder
 	done := 0
 	for at := 0; depth < maxNesting; {
-		open := strings.IndexByte(text[at:], '"')
-		if open < 0 {
+		escape := strings.IndexByte(text[at:], '\\')
+		if escape < 0 {
 			break
+		}
+		open := strings.LastIndexByte(text[at:at+escape], '"')
+		if open < 0 {
+			at += escape + 1
+			continue
 		}
 		start := at + open
 		at = start + tokenLen(text[start:])
-		if raw := text[start:at]; !strings.Contains(raw, `\`) {
-			continue
-		}
 		inner, ok := jsonmap.Unquote(text[start:at])
-		if !ok || !strings.ContainsAny(inner, "\"\n") {
+		if !ok || !strings.Contains(inner, `"`) && !strings.Contains(inner, "\n") {
 			continue
 		}
 		if replaced := replace(d, inner, hide, depth+1); replaced != inner {
-			quoted, _ := jsonmap.Encode(replaced) // strings always encode
-			out.WriteString(text[done:start] + string(quoted))
+			out.WriteString(text[done:start])
+			out.Write(jsonmap.Quote(replaced))
 			done = at
 		}
 	}

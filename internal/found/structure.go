@@ -1,11 +1,12 @@
 package found
 
 import (
-	"bytes"
 	"cmp"
+	"iter"
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/tongs/tongs/internal/jsonmap"
 	"github.com/tongs/tongs/internal/lazy"
@@ -31,38 +32,51 @@ type object struct {
 	key    string // in the parent
 	// name is that of a pair such as {"name": "A", "value": "…"}.
 	name       string
-	pair       []string // the same as a field's name has it, for each member that may be the name
+	pair       []string // each member that may be the name
 	saysSecret bool
 	isPage     bool
 	// isStored tells that it may describe a stored object, and inBucket that it does.
 	isStored, inBucket bool
 }
 
-// tokens needs no valid JSON, so that neither a cut end nor text around it hides a field.
-func tokens(text string) (all []token) {
-	in, key := new(object), ""
-	all = make([]token, 0, min(strings.Count(text, `"`)*2/3, 1<<18))
-	for at := 0; at < len(text); {
-		t := token{start: at, end: at + tokenLen(text[at:]), key: key, in: in}
-		switch c := text[at]; {
-		case c == '{':
-			in, key = &object{parent: in, key: key}, ""
-		case c == '}' && in.parent != nil:
-			in, key = in.parent, in.key
-		case c == '"' && strings.HasPrefix(strings.TrimLeft(text[t.end:], " \t\r\n"), ":"):
-			key = t.text(text)
-			t.key, t.isKey = key, true
-			all = append(all, t)
-		case c == '"' || isWordByte(c):
-			in.note(key, strings.Trim(text[t.start:t.end], `"`))
-			if c == '"' && len(in.pair) < 4 && (strings.EqualFold(key, "name") || strings.EqualFold(key, "key")) {
-				in.pair = append(in.pair, "/="+t.text(text))
+// tokens returns all of them at once, and so with their objects complete.
+func tokens(text string) []token {
+	return slices.AppendSeq(make([]token, 0, min(strings.Count(text, `"`)*2/3, 1<<18)), eachToken(text))
+}
+
+// eachToken needs no valid JSON, so that neither a cut end nor text around it hides a field.
+func eachToken(text string) iter.Seq[token] {
+	return func(yield func(token) bool) {
+		in, key := new(object), ""
+		for at := 0; at < len(text); at++ {
+			switch c := text[at]; {
+			case c == '{':
+				in, key = &object{parent: in, key: key}, ""
+			case c == '}' && in.parent != nil:
+				in, key = in.parent, in.key
+			case c == '"' || isWordByte(c):
+				t := token{start: at, end: at + tokenLen(text[at:]), key: key, in: in}
+				if t.isKey = c == '"' && startsWithColon(text[t.end:]); t.isKey {
+					key = t.text(text)
+					t.key = key
+				} else {
+					in.note(t, text)
+				}
+				if at = t.end - 1; !yield(t) {
+					return
+				}
 			}
-			all = append(all, t)
 		}
-		at = t.end
 	}
-	return all
+}
+
+func startsWithColon(text string) bool {
+	for i := range len(text) {
+		if c := text[i]; c != ' ' && c != '\t' && c != '\r' && c != '\n' {
+			return c == ':'
+		}
+	}
+	return false
 }
 
 // tokenLen measures the string or word that text starts with, or else is 1.
@@ -102,22 +116,28 @@ func (t token) path() (keys []string) {
 }
 
 // fold makes has_more and hasMore the same.
-func fold(name string) string {
-	return strings.Map(func(c rune) rune {
-		if c == '_' || c == '-' {
-			return -1
+func fold(name string) string { return string(appendFolded(nil, name)) }
+
+func appendFolded(folded []byte, name string) []byte {
+	for _, c := range name {
+		if c != '_' && c != '-' {
+			folded = utf8.AppendRune(folded, unicode.ToLower(c))
 		}
-		return unicode.ToLower(c)
-	}, name)
+	}
+	return folded
 }
 
-func (o *object) note(key, value string) {
-	if key == "" || strings.IndexByte("nktsimhecb-", key[0]|0x20) < 0 && key[0] != '_' { // spares most keys the folding
+// note takes in a member's value.
+func (o *object) note(t token, document string) {
+	if t.key == "" || !startsFact[t.key[0]|0x20] { // spares most keys the folding
 		return
 	}
-	switch fold(key) {
+	value := strings.Trim(document[t.start:t.end], `"`)
+	switch string(appendFolded(make([]byte, 0, 32), t.key)) {
 	case "name", "key":
-		o.name = value
+		if o.name = value; document[t.start] == '"' && len(o.pair) < 4 && (strings.EqualFold(t.key, "name") || strings.EqualFold(t.key, "key")) {
+			o.pair = append(o.pair, t.text(document))
+		}
 	case "type":
 		o.saysSecret = o.saysSecret || secretType().MatchString(value)
 	case "secret", "issecret", "sensitive", "issensitive", "masked", "secured":
@@ -131,6 +151,8 @@ func (o *object) note(key, value string) {
 	}
 }
 
+var startsFact = [256]bool{'n': true, 'k': true, 't': true, 's': true, 'i': true, 'm': true, 'h': true, 'e': true, 'c': true, 'b': true, '-': true, '_' | 0x20: true}
+
 var secretType = lazy.Regexp(`(?i)\A(?:secret(?:_?text)?|secure_?string|encrypted|sensitive|concealed|password)\z`)
 
 // isSecret reports whether t is a secret by what stands around it.
@@ -138,8 +160,7 @@ func (t token) isSecret() bool {
 	if t.isKey {
 		return false
 	}
-	switch fold(t.key) {
-	case "recoverycode", "recoverycodes", "backupcodes", "scratchcodes":
+	if namesCodes(t.key) {
 		return true
 	}
 	// A secret value may have parts, as a Terraform output has.
@@ -151,17 +172,36 @@ func (t token) isSecret() bool {
 	return false
 }
 
+func namesCodes(key string) bool {
+	switch string(appendFolded(make([]byte, 0, 32), key)) {
+	case "recoverycode", "recoverycodes", "backupcodes", "scratchcodes":
+		return true
+	}
+	return false
+}
+
 // replaceMarked hides what [token.isSecret] takes. Most texts have none of its keys, and are not parsed.
 func replaceMarked(text string, hide func(name, value string) string) string {
-	lower := []byte(text)
-	for i := range lower {
-		lower[i] |= 'a' - 'A'
-	}
-	has := func(word string) bool { return bytes.Contains(lower, []byte(word)) }
-	if !slices.ContainsFunc([]string{"value", "recovery", "backup", "scratch"}, has) && !strings.Contains(text, `\u00`) {
+	if !strings.Contains(text, `\u00`) && !hasMarkedKey(text) {
 		return text
 	}
 	return replaceTokens(text, token.isSecret, hide)
+}
+
+func hasMarkedKey(text string) bool {
+	for before := range strings.SplitSeq(text, ":") {
+		for len(before) > 0 && before[len(before)-1] <= ' ' {
+			before = before[:len(before)-1]
+		}
+		// A key's end and length rule out most, with no folding.
+		if n := len(before) - 1; n >= len("value") && before[n] == '"' && strings.IndexByte("esES_-", before[n-1]) >= 0 {
+			key := before[strings.LastIndexByte(before[:n], '"')+1 : n]
+			if strings.EqualFold(key, "value") || len(key) >= len("backupcodes") && namesCodes(key) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // ReplaceFields returns a JSON text with what hide makes of each string or number at a path that
@@ -187,8 +227,8 @@ func replaceTokens(text string, isSecret func(token) bool, hide func(name, value
 			continue
 		}
 		if hidden := hide(name, value); hidden != value {
-			quoted, _ := jsonmap.Encode(hidden) // strings always encode
-			out.WriteString(text[done:t.start] + string(quoted))
+			out.WriteString(text[done:t.start])
+			out.Write(jsonmap.Quote(hidden))
 			done = t.end
 		}
 	}

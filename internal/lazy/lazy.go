@@ -9,7 +9,11 @@ import (
 
 // Regexp compiles a pattern on first use. A test compiles it at once, and so finds a mistake in any.
 func Regexp(pattern string) func() *regexp.Regexp {
-	compiled := sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+	return once(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
+
+func once(compile func() *regexp.Regexp) func() *regexp.Regexp {
+	compiled := sync.OnceValue(compile)
 	if testing.Testing() {
 		compiled()
 	}

@@ -5,7 +5,6 @@ package words
 import (
 	"iter"
 	"regexp"
-	"slices"
 	"strings"
 	"sync"
 )
@@ -134,18 +133,3 @@ var placeholder = sync.OnceValue(func() *regexp.Regexp {
 		`\A(?:(?:user|to[_ -]?be)[_ -]?(?:provided|supplied|defined|set|filled|replaced)|not[_ -]?(?:set|needed|used))\z`,
 	}, "|"))
 })
-
-// Last returns the end of text from the nth-last of its space-separated parts that have a letter or digit.
-// A pattern that must match at the end runs much faster on that.
-func Last(text []byte, n int) []byte {
-	hasWord := false
-	for i, c := range slices.Backward(text) {
-		if hasWord && (c == ' ' || c == '\t') {
-			if n, hasWord = n-1, false; n == 0 {
-				return text[i:]
-			}
-		}
-		hasWord = hasWord || IsAlnum(c)
-	}
-	return text
-}

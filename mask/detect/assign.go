@@ -7,7 +7,6 @@ import (
 	"unicode"
 
 	"github.com/tongs/tongs/internal/lazy"
-	"github.com/tongs/tongs/internal/words"
 )
 
 // maxName bounds a name. What is longer is data.
@@ -222,16 +221,29 @@ func (d *document) isArgument(start int) bool {
 
 var setsPassword = lazy.Regexp(`(?:set|Set|with|With)\w*\z|\.password\z`)
 
-var introduces = lazy.Regexp(`(?i)(?:\A|\s)(?:#define|ENV|setx?|setenv|SetEnv|-[gx]+|login \S+|set [\w.]+)\s+\z`)
-
-// isIntroduced spares most of a text the pattern.
-func isIntroduced(before []byte) bool {
-	for i, c := range before {
-		if c == '#' || c == '-' || i+3 <= len(before) && slices.Contains([]string{"env", "set", "log"}, string([]byte{c | 0x20, before[i+1] | 0x20, before[i+2] | 0x20})) {
-			return introduces().Match(before)
-		}
+// isIntroduced reports whether text ends in what defines a name, such as ENV, set -gx or login NAME.
+func isIntroduced(text []byte) bool {
+	text, last := cutLastWord(text)
+	_, earlier := cutLastWord(text)
+	is := func(word []byte, want string) bool {
+		return len(word) == len(want) && strings.EqualFold(string(word), want)
 	}
-	return false
+	return is(last, "#define") || is(last, "env") || is(last, "set") || is(last, "setx") || is(last, "setenv") || is(earlier, "login") ||
+		len(last) > 1 && last[0] == '-' && len(bytes.Trim(last[1:], "gxGX")) == 0 ||
+		is(earlier, "set") && !slices.ContainsFunc(last, func(c byte) bool { return c == '-' || !isNameByte(c) })
+}
+
+// cutLastWord splits off the word that white space follows at the end of text, if any.
+func cutLastWord(text []byte) (rest, word []byte) {
+	end := len(text)
+	for end > 0 && text[end-1] <= ' ' {
+		end--
+	}
+	start := end
+	for end < len(text) && start > 0 && text[start-1] > ' ' {
+		start--
+	}
+	return text[:start], text[start:end]
 }
 
 // afterSpace reads a value that only a space parts from its name, as after a flag,
@@ -241,7 +253,7 @@ func (d *document) afterSpace(name, at int) (value, bool) {
 	before := d.text[max(line.start, name-60):name]
 	first := len(bytes.TrimLeft(before, blanks)) == 0
 	flag := d.has(name, "-") && !d.has(at, "-")
-	sure := flag || d.format == ini && first || strings.HasSuffix(d.base, "netrc") || isIntroduced(words.Last(before, 2))
+	sure := flag || d.format == ini && first || strings.HasSuffix(d.base, "netrc") || isIntroduced(before)
 	if v, ok := d.quoted(at); ok && d.isOwnString(at, line.quote) {
 		v.doubtful = !sure && !first && !d.has(name, "PASSWORD")
 		return v, true

@@ -41,7 +41,7 @@ func (d *document) inline(name, at int, quote byte) value {
 const escapedAmp = `\u0026`
 
 // inBrackets matches a text that ends within <URL> or an attribute without quotes.
-var inBrackets = lazy.Regexp(`(?:<|\\u003[cC]|\b(?:href|src)=)[^\s"'<>]*\z`)
+var inBrackets = lazy.Suffix(`(?:<|\\u003[cC]|\b(?:href|src)=)[^\s"'<>]*`)
 
 // parameterEnd cuts a query's value where its URL, or an escaped separator, ends it. Outside
 // brackets a > belongs to the value, as people do not escape a connection string's password.
@@ -51,7 +51,7 @@ func (d *document) parameterEnd(name int, v value) int {
 	inner, _, _ = bytes.Cut(inner, []byte(`\u003e`))
 	if len(inner) < len(text) {
 		before := d.text[max(name-d.reach(maxURL), 0):name]
-		if d.read += len(before); inBrackets().Match(before) {
+		if d.read += len(before); inBrackets(before) {
 			text = inner
 		}
 	}

@@ -12,11 +12,10 @@ import (
 
 // A Detector finds what a set of rules matches. It is safe for concurrent use.
 type Detector struct {
-	rules []*compiled
+	// Each part is made on first use, as a short-lived process often needs none.
+	rules func() []*compiled
 	// keywords are the rules', and fileKeywords also those of names, so that a text is read once.
 	keywords, fileKeywords func() *keywordSet
-	// keywordless lists the rules that are tried on every text.
-	keywordless []int
 	// confident leaves out the tentative rules.
 	confident bool
 }
@@ -33,7 +32,7 @@ type Match struct {
 // Default returns the detector of the built-in rules.
 func Default() *Detector { return builtin() }
 
-var builtin = sync.OnceValue(func() *Detector { return build(Builtin()) })
+var builtin = sync.OnceValue(func() *Detector { return build(Builtin) })
 
 // New returns a detector of rules. Where two match one text, the earlier wins.
 func New(rules ...Rule) (*Detector, error) {
@@ -42,7 +41,8 @@ func New(rules ...Rule) (*Detector, error) {
 			return nil, fmt.Errorf("rule %q: %w", r.ID, err)
 		}
 	}
-	return build(slices.Clone(rules)), nil
+	rules = slices.Clone(rules)
+	return build(func() []Rule { return rules }), nil
 }
 
 func (r Rule) validate() error {
@@ -67,30 +67,32 @@ func (r Rule) validate() error {
 	return err
 }
 
-func build(rules []Rule) *Detector {
+func build(list func() []Rule) *Detector {
+	rules := sync.OnceValue(func() (all []*compiled) {
+		for _, r := range list() {
+			all = append(all, newCompiled(r))
+		}
+		return all
+	})
 	keywords := func() *keywordSet {
 		s := new(keywordSet)
-		for i, r := range rules {
+		for i, r := range rules() {
+			if len(r.Keywords) == 0 {
+				s.keywordless = append(s.keywordless, i)
+			}
 			for _, keyword := range r.Keywords {
 				s.add(keyword, i, r.AnyCase)
 			}
 		}
 		return s
 	}
-	d := &Detector{keywords: sync.OnceValue(keywords), fileKeywords: sync.OnceValue(func() *keywordSet { return withNames(keywords()) })}
-	for i, r := range rules {
-		d.rules = append(d.rules, newCompiled(r))
-		if len(r.Keywords) == 0 {
-			d.keywordless = append(d.keywordless, i)
-		}
-	}
-	return d
+	return &Detector{rules: rules, keywords: sync.OnceValue(keywords), fileKeywords: sync.OnceValue(func() *keywordSet { return withNames(keywords()) })}
 }
 
 // Rules returns the detector's rules.
 func (d *Detector) Rules() []Rule {
-	rules := make([]Rule, len(d.rules))
-	for i, r := range d.rules {
+	rules := make([]Rule, len(d.rules()))
+	for i, r := range d.rules() {
 		rules[i] = r.Rule
 	}
 	return rules
@@ -103,7 +105,7 @@ func (d *Detector) Confident() *Detector {
 
 // Has reports whether d has a rule with that id.
 func (d *Detector) Has(id string) bool {
-	return slices.ContainsFunc(d.rules, func(r *compiled) bool { return r.ID == id })
+	return slices.ContainsFunc(d.rules(), func(r *compiled) bool { return r.ID == id })
 }
 
 // Find returns the secrets in text, in order. None lies within another.
@@ -124,13 +126,15 @@ type candidate struct {
 
 func (d *Detector) find(text []byte, from, to int) []candidate {
 	var few [32]occurrence
-	return d.follow(d.keywords().in(few[:0], text, from, to), text, from, to)
+	set := d.keywords()
+	return d.follow(set, set.in(few[:0], text, from, to), text, from, to)
 }
 
 // follow tries the rules whose keywords occur.
-func (d *Detector) follow(keywords []occurrence, text []byte, from, to int) (found []candidate) {
+func (d *Detector) follow(set *keywordSet, keywords []occurrence, text []byte, from, to int) (found []candidate) {
+	rules := d.rules()
 	keep := func(index, start, end int) bool {
-		rule, secret := d.rules[index], text[start:end]
+		rule, secret := rules[index], text[start:end]
 		if end == start || isSample(secret) || rule.Check != nil && !rule.Check(secret) {
 			return false
 		}
@@ -138,13 +142,16 @@ func (d *Detector) follow(keywords []occurrence, text []byte, from, to int) (fou
 		return true
 	}
 	var run attempts
-	anywhere := slices.Clip(d.keywordless)
+	var anywhere []int
+	if !d.confident {
+		anywhere = slices.Clip(set.keywordless)
+	}
 	for _, o := range keywords {
 		at, index := o.at, o.rule
 		if index < 0 { // a name's
 			continue
 		}
-		switch rule := d.rules[index]; {
+		switch rule := rules[index]; {
 		case d.confident && rule.Tentative:
 		case rule.Anywhere:
 			if !slices.Contains(anywhere, index) {
@@ -158,7 +165,7 @@ func (d *Detector) follow(keywords []occurrence, text []byte, from, to int) (fou
 		}
 	}
 	for _, index := range anywhere {
-		for _, groups := range d.rules[index].pattern().FindAllSubmatchIndex(text[from:to], -1) {
+		for _, groups := range rules[index].pattern().FindAllSubmatchIndex(text[from:to], -1) {
 			start, end := secretOf(groups)
 			keep(index, from+start, from+end)
 		}

@@ -41,8 +41,9 @@ var (
 // terminal's colour codes. Matches do not overlap.
 func (d *Detector) FindInFile(f File, text []byte) []Match {
 	plain, gaps := withoutColours(text)
-	keywords := d.fileKeywords().in(nil, plain, 0, len(plain))
-	doc := &document{text: plain, kind: kindOf(f.Path), named: f.Named, done: f.Done, found: d.follow(keywords, plain, 0, len(plain))}
+	set := d.fileKeywords()
+	keywords := set.in(nil, plain, 0, len(plain))
+	doc := &document{text: plain, kind: kindOf(f.Path), named: f.Named, done: f.Done, found: d.follow(set, keywords, plain, 0, len(plain))}
 	doc.wary = f.Wary && doc.isConfig() && !doc.example
 	doc.printed = f.Wary && f.Path == ""
 	if !doc.generated {

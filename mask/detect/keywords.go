@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/binary"
+	"math/bits"
 	"slices"
 
 	"github.com/tongs/tongs/internal/words"
@@ -19,12 +20,9 @@ const (
 // A keywordSet finds many keywords in one pass. Each is filed under its core, the
 // three bytes of it that are least likely in ordinary text.
 type keywordSet struct {
-	// pairs is indexed by two bytes. A core sets a bit in the low half of its first
-	// pair, and the same bit in the high half of its second.
-	pairs [1 << 16]uint32
-	// turns deals out bits to the cores that share a middle byte, as only those
-	// can be confused.
-	turns [256]uint8
+	sieve sieve
+	// keywordless lists the rules that are tried on every text.
+	keywordless []int
 	// byCore is indexed by a core's hash.
 	byCore [1 << coreBits]*keyword
 }
@@ -66,16 +64,7 @@ func (s *keywordSet) add(text string, rule int, anyCase bool) {
 		filed := k
 		filed.core = packed(core[:])
 		first := &s.byCore[hashOf(filed.core)]
-		same := *first
-		for same != nil && same.core != filed.core {
-			same = same.next
-		}
-		if same == nil {
-			bit := uint32(1) << (s.turns[core[1]] % 16)
-			s.turns[core[1]]++
-			s.pairs[pair(core[:])] |= bit
-			s.pairs[pair(core[1:])] |= bit << 16
-		}
+		s.sieve.add(core)
 		filed.next, *first = *first, &filed
 	}
 }
@@ -93,33 +82,32 @@ type occurrence struct{ at, rule int }
 // in appends, in order, the keywords that start in text[from:to] to an empty list.
 func (s *keywordSet) in(found []occurrence, text []byte, from, to int) []occurrence {
 	end := min(to+maxOffset, len(text)-minKeyword+1) // of where a core can start
-	for i := s.skip(text, from, end); i < end; i = s.skip(text, i+1, end) {
-		core := packed(text[i:])
-		for k := s.byCore[hashOf(core)]; k != nil; k = k.next {
-			if at := i - k.offset; k.core == core && at >= from && at < to && k.startsAt(text, at) {
-				found = append(found, occurrence{at, k.rule})
+	var groups [32]uint64
+	for start := from; start < end; {
+		for _, may := range s.sieve.sift(groups[:min(len(groups), (end-start+group-1)/group)], text[start:]) {
+			for ; may != 0; may &= may - 1 {
+				i := start + bits.TrailingZeros64(may)
+				if i >= end {
+					break
+				}
+				core := packed(text[i:])
+				for k := s.byCore[hashOf(core)]; k != nil; k = k.next {
+					if at := i - k.offset; k.core == core && at >= from && at < to && k.startsAt(text, at) {
+						found = inserted(found, occurrence{at, k.rule})
+					}
+				}
 			}
+			start += group
 		}
 	}
-	slices.SortFunc(found, func(a, b occurrence) int { return cmp.Or(a.at-b.at, a.rule-b.rule) })
 	return slices.Compact(found)
 }
 
-// skip returns the first offset from i at which a core may start. This loop is
-// where the detector spends its time, so it takes eight offsets to a branch.
-func (s *keywordSet) skip(text []byte, i, end int) int {
-	t := &s.pairs
-	for last := min(end, len(text)-9); i < last; i += 8 {
-		b := (*[10]byte)(text[i : i+10 : i+10])
-		p0, p1, p2, p3, p4 := t[pair(b[0:])], t[pair(b[1:])], t[pair(b[2:])], t[pair(b[3:])], t[pair(b[4:])]
-		hits := p0&(p1>>16) | p1&(p2>>16) | p2&(p3>>16) | p3&(p4>>16)
-		p5, p6, p7, p8 := t[pair(b[5:])], t[pair(b[6:])], t[pair(b[7:])], t[pair(b[8:])]
-		if hits|p4&(p5>>16)|p5&(p6>>16)|p6&(p7>>16)|p7&(p8>>16) != 0 {
-			break
-		}
+// inserted keeps a list in order. The place is near its end, as a core lies near its keyword's start.
+func inserted(list []occurrence, o occurrence) []occurrence {
+	i := len(list)
+	for i > 0 && cmp.Or(list[i-1].at-o.at, list[i-1].rule-o.rule) > 0 {
+		i--
 	}
-	for i < end && t[pair(text[i:])]&(t[pair(text[i+1:])]>>16) == 0 {
-		i++
-	}
-	return i
+	return slices.Insert(list, i, o)
 }

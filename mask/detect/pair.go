@@ -3,9 +3,7 @@ package detect
 import (
 	"bytes"
 	"iter"
-	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/tongs/tongs/internal/lazy"
 )
@@ -14,7 +12,7 @@ import (
 const pairReach = 800
 
 var (
-	namesPair = lazy.Regexp(`(?:(?i:name|key|id)\\?["']?\s*[:=>]|variable|output|param)\s*\\?["']?(?:[\w/:.]*[/:]|\b\w+ )?\z`)
+	namesPair = lazy.Suffix(`(?:(?i:name|key|id)\\?["']?\s*[:=>]|variable|output|param)\s*\\?["']?(?:[\w/:.]*[/:]|\b\w+ )?`)
 	valueKey  = lazy.Regexp(`\b((?:Parameter|default|current)?[vV]alue|[dD]efault)\\?["']?[ \t]*[:=][ \t]*|<(?:[a-z-]+-)?([vV]alue|string)>`)
 	// The edges of the item that a pair makes up.
 	itemEnd   = lazy.Regexp(`\}|/>|[\r\n]\s*- |<(?:[a-z-]+-)?(?:name|key|add|property|setting)\b|\b(?:name|key)\\?["']?\s*[:=]`)
@@ -30,7 +28,7 @@ func (d *document) followPair(name string, r role, start, end int) {
 		d.followMarked(name, start, end)
 		return
 	}
-	if before := d.text[max(start-60, 0):start]; isInSentence(before) || !namesPair().Match(before) {
+	if before := d.text[max(start-60, 0):start]; !mayNamePair(before) || !namesPair(before) {
 		return
 	}
 	if v, ok := d.elementText(end); ok && d.format == xml && v.end > v.start && !d.has(end, "<") && !d.hasValueKey(end, v.start) {
@@ -42,24 +40,22 @@ func (d *document) followPair(name string, r role, start, end int) {
 	}
 }
 
-// isInSentence reports whether text ends in two plain words, of which none declares anything.
-// That spares most of a text the pattern.
-func isInSentence(text []byte) bool {
-	end := len(text)
+// mayNamePair spares a word in a sentence the pattern.
+func mayNamePair(before []byte) bool {
 	for range 2 {
-		start := end - 1
-		if start < 1 || text[start] != ' ' {
+		before = bytes.TrimRight(before, "\"'\\ \t\r\n\f")
+		if len(before) == 0 {
 			return false
 		}
-		for start > 0 && (isAlnum(text[start-1]) || text[start-1] >= utf8.RuneSelf) {
-			start--
+		if strings.IndexByte(":=>/", before[len(before)-1]) >= 0 || bytes.HasSuffix(before, []byte("variable")) ||
+			bytes.HasSuffix(before, []byte("output")) || bytes.HasSuffix(before, []byte("param")) {
+			return true
 		}
-		if word := text[start : end-1]; len(word) == 0 || slices.ContainsFunc([]string{"variable", "output", "param"}, func(s string) bool { return bytes.Contains(word, []byte(s)) }) {
-			return false
+		for len(before) > 0 && (isAlnum(before[len(before)-1]) || before[len(before)-1] == '_') {
+			before = before[:len(before)-1]
 		}
-		end = start
 	}
-	return true
+	return false
 }
 
 func (d *document) hasValueKey(from, to int) bool { return valueKey().Match(d.text[from:to]) }

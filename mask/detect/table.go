@@ -113,7 +113,7 @@ func (d *document) separatorOf(line value) *regexp.Regexp {
 	}
 	line = d.trimmed(line, " ")
 	text := d.text[line.start:line.end]
-	if !bytes.ContainsAny(text, "│┃|\t") && !bytes.Contains(text, []byte("  ")) { // most lines, and much faster
+	if !slices.ContainsFunc([]string{"|", "\t", "  ", "│", "┃"}, func(s string) bool { return bytes.Contains(text, []byte(s)) }) { // most lines, and much faster
 		return nil
 	}
 	for _, separator := range separators {

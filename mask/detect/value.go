@@ -29,21 +29,24 @@ func (d *document) lineAt(at int) lineState {
 	if at < l.at {
 		l = lineState{start: max(at-d.reach(MaxMatch), 0), at: max(at-d.reach(MaxMatch), 0)}
 	}
-	for i := at - 1; i >= l.at; i-- {
-		if c := d.text[i]; c == '\n' || c == '\r' {
-			l = lineState{start: i + 1, at: i + 1}
+	if passed := d.text[min(l.at, at):at]; bytes.IndexByte(passed, '\n') >= 0 || bytes.IndexByte(passed, '\r') >= 0 {
+		start := at
+		for d.text[start-1] != '\n' && d.text[start-1] != '\r' {
+			start--
 		}
+		l = lineState{start: start, at: start}
 	}
 	d.read += at - l.at
-	for ; l.at < at; l.at++ {
-		switch c := d.text[l.at]; {
-		case c == '\\' && l.at+1 < at && d.format != xml:
-			l.at++
+	for i, text := l.at, d.text[:at]; i < len(text); i++ {
+		switch c := text[i]; {
+		case !shapesLine[c]:
+		case c == '\\' && i+1 < at && d.format != xml:
+			i++
 		case l.quote != 0:
 			if c == l.quote {
 				l.quote = 0
 			}
-		case c == '"' || c == '`' || c == '\'' && !splitsApostrophe(d.text, l.at):
+		case c == '"' || c == '`' || c == '\'' && !splitsApostrophe(text, i):
 			l.quote = c
 		case c == '{' || c == '[':
 			l.depth++
@@ -51,11 +54,14 @@ func (d *document) lineAt(at int) lineState {
 			l.depth--
 		}
 	}
+	l.at = at
 	if l.at >= d.line.at {
 		d.line = l
 	}
 	return l
 }
+
+var shapesLine = [256]bool{'\\': true, '"': true, '`': true, '\'': true, '{': true, '[': true, '}': true, ']': true}
 
 func splitsApostrophe(text []byte, i int) bool {
 	return i > 1 && isLetter(text[i-1]) && isLetter(text[i-2])
@@ -67,8 +73,11 @@ func (d *document) has(at int, want string) bool {
 
 // skip returns the offset after the first of options that stands at text[at].
 func (d *document) skip(at int, options ...string) (int, bool) {
+	if at < 0 || at >= len(d.text) {
+		return at, false
+	}
 	for _, option := range options {
-		if d.has(at, option) {
+		if d.text[at] == option[0] && d.has(at, option) {
 			return at + len(option), true
 		}
 	}
@@ -85,9 +94,13 @@ func (d *document) past(at int, chars string) int {
 
 // until returns the first offset from at whose byte is in chars, or ends a line.
 func (d *document) until(at int, chars string) int {
-	end := min(at+d.reach(maxValue), len(d.text))
-	if i := bytes.IndexAny(d.text[at:end], chars+"\r\n"); i >= 0 {
-		end = at + i
+	stops := [256]bool{'\r': true, '\n': true}
+	for i := range len(chars) {
+		stops[chars[i]] = true
+	}
+	end := at
+	for last := min(at+d.reach(maxValue), len(d.text)); end < last && !stops[d.text[end]]; {
+		end++
 	}
 	d.read += end - at
 	return end
