@@ -61,11 +61,13 @@ func run() int {
 // failureCode is 2 for the commands whose 1 means something else: from scan, that it
 // has findings, and from hook, that the client may go ahead with its call.
 func failureCode() int {
-	if len(os.Args) > 1 && (os.Args[1] == "scan" || os.Args[1] == "hook") {
+	if isCommand("scan") || isCommand("hook") {
 		return 2
 	}
 	return 1
 }
+
+func isCommand(name string) bool { return len(os.Args) > 1 && os.Args[1] == name }
 
 func (c cli) root() *cobra.Command {
 	root := group("tongs", "Let AI agents use credentials without seeing them")
@@ -83,13 +85,17 @@ Start in your project's folder:
 		}
 		root.AddCommand(commands...)
 	}
+	root.Version, root.SilenceErrors, root.SilenceUsage = host.Version(), true, true
+	root.PersistentPreRunE = refuseInside
+	if isCommand("hook") { // which runs before each of an agent's calls, and would pay for all the others
+		root.AddCommand(c.hook())
+		return root
+	}
 	task("Set up", c.initClient(), c.secret(), c.resolver(), c.doctor())
 	task("Give an agent access", c.service(), c.login(), c.logout(), c.command(), c.database(), c.mcp())
 	task("Do your own work", c.run(), c.call(), c.scan(), c.mask())
 	task("Approve and review", c.approve(), c.dashboard(), c.audit(), c.gate(), c.sandbox())
 	task("Serve a client or a team", c.serve(), c.token(), c.hook())
-	root.Version, root.SilenceErrors, root.SilenceUsage = host.Version(), true, true
-	root.PersistentPreRunE = refuseInside
 	root.InitDefaultCompletionCmd()
 	if completion, _, err := root.Find([]string{"completion"}); err == nil { // or a mistyped shell's script is the help
 		completion.Args, completion.RunE = noOtherCommand, showHelp

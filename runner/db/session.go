@@ -19,7 +19,7 @@ var (
 	selfContained = startsWith(`BEGIN NOT ATOMIC|(COMMIT|ROLLBACK) PREPARED|ROLLBACK (WORK |TRANSACTION )?TO|XA RECOVER|` +
 		`SET @ @ (GLOBAL|PERSIST|PERSIST_ONLY)|SET (GLOBAL|PERSIST|PERSIST_ONLY|STATEMENT) \w+|SET (PASSWORD|DEFAULT ROLE)`)
 	// sessionState is of use only to a statement that follows.
-	sessionState = map[string]*regexp.Regexp{
+	sessionState = map[string]func() *regexp.Regexp{
 		"postgres": startsWith(`SET|RESET|SAVEPOINT|LOCK|PREPARE|DECLARE|LISTEN|LOAD|DISCARD|` +
 			`CREATE (OR REPLACE )?(GLOBAL |LOCAL )?TEMP(ORARY)?|SELECT [^']* INTO TEMP(ORARY)?|` +
 			`SELECT` + onlyCalls(`(PG_CATALOG \. )?(SET_CONFIG|PG_(TRY_)?ADVISORY_(XACT_)?LOCK(_SHARED)?)`)),
@@ -37,7 +37,7 @@ func onlyCalls(functions string) string {
 	return `( ` + functions + ` \( ([^()]|\([^()]*\))*\)( AS \w+)?( ,)?)+( ;)?$`
 }
 
-func startsWith(words string) *regexp.Regexp { return regexp.MustCompile(`^(?:` + words + `)(?: |$)`) }
+func startsWith(words string) func() *regexp.Regexp { return lazy.Regexp(`^(?:` + words + `)(?: |$)`) }
 
 // checkSession refuses SQL that is meant to act on a later call. Redis names such commands itself.
 func checkSession(engine string, steps []Step) error {
@@ -48,11 +48,11 @@ func checkSession(engine string, steps []Step) error {
 	for i, step := range steps {
 		words := leadingWords(step.Query, engine == "mysql")
 		switch {
-		case selfContained.MatchString(words):
-		case transactionControl.MatchString(words):
+		case selfContained().MatchString(words):
+		case transactionControl().MatchString(words):
 			return fmt.Errorf("%w: each call is a transaction of its own, which a write commits at once, so no statement can begin, commit or undo one; "+
 				`nothing was run, and earlier writes stand. Put the statements that belong together in one call, as "query" and "then"`, runner.ErrRefused)
-		case i == len(steps)-1 && state.MatchString(words):
+		case i == len(steps)-1 && state().MatchString(words):
 			return fmt.Errorf("%w: no setting, lock, cursor, prepared statement or temporary table lasts to the next call; "+
 				`nothing was run. Put the statements that need it after it in the same call, in "then"`, runner.ErrRefused)
 		}
