@@ -156,11 +156,14 @@ func (r *Runner) cut(text, kind string, isStart bool, result *CallResult) {
 			text = text[:len(text)-1] // cut inside a character
 		}
 	}
-	if strings.Contains(text, "\x00") || !isTextual(kind) && !utf8.ValidString(text) {
+	valid := utf8.ValidString(text)
+	if strings.Contains(text, "\x00") || !isTextual(kind) && !valid {
 		result.Truncated, result.Note = true, "the body is binary; to get it, call with save_to"
 		return
 	}
-	result.Body = strings.ToValidUTF8(text, "?")
+	if result.Body = text; !valid {
+		result.Body = strings.ToValidUTF8(text, "?")
+	}
 }
 
 func isTextual(kind string) bool {

@@ -224,7 +224,10 @@ var setsPassword = lazy.Regexp(`(?:set|Set|with|With)\w*\z|\.password\z`)
 // isIntroduced reports whether text ends in what defines a name, such as ENV, set -gx or login NAME.
 func isIntroduced(text []byte) bool {
 	text, last := cutLastWord(text)
-	_, earlier := cutLastWord(text)
+	rest, earlier := cutLastWord(text)
+	if string(text[len(rest)+len(earlier):]) != " " { // or they are a table's cells
+		earlier = nil
+	}
 	is := func(word []byte, want string) bool {
 		return len(word) == len(want) && strings.EqualFold(string(word), want)
 	}

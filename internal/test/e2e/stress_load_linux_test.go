@@ -30,14 +30,21 @@ var (
 )
 
 // autopsy ends a server that runs with GODEBUG=gctrace=1, as only then does it list its goroutines.
-func autopsy(t *testing.T, server *os.Process, stderr *transcript, wait func()) (f footprint) {
+func autopsy(t *testing.T, s *session, server *os.Process, stderr *transcript, wait func()) (f footprint) {
 	t.Helper()
+	// Under load, what a collection finds alive includes running calls and pooled buffers. Two more empty the pools.
+	collections := func() int { return strings.Count(stderr.String(), " MB goal") }
+	for settled := collections() + 4; collections() < settled; {
+		for range 20 {
+			s.runs("services", `{}`)
+		}
+	}
 	var heaps []int
 	for _, match := range liveHeap.FindAllStringSubmatch(stderr.String(), -1) {
 		n, _ := strconv.Atoi(match[1]) // they are digits
 		heaps = append(heaps, n)
 	}
-	f.HeapMiB = slices.Min(heaps[len(heaps)-5:]) // the least has the fewest calls in it
+	f.HeapMiB = slices.Min(heaps[len(heaps)-2:])
 	files, err := os.ReadDir(fmt.Sprintf("/proc/%d/fd", server.Pid))
 	must(t, err)
 	f.Files = len(files)
@@ -121,15 +128,16 @@ commands.sh = { path = "/bin/sh", services = ["api"] }
 			u := prepare(t)
 			s := u.launch(nil).connect(nil)
 			load(t, s.session, calls)
-			return autopsy(t, s.process, &s.stderr, s.awaitExit)
+			return autopsy(t, s.session, s.process, &s.stderr, s.awaitExit)
 		},
 		"HTTP": func(t *testing.T, calls int) footprint {
 			u := prepare(t)
 			token := u.mint("ada")
 			s := u.launch(nil, "--http", "127.0.0.1:0")
 			testvault.Eventually(t, "the server listens", func() bool { return serving.MatchString(s.stderr.String()) })
-			load(t, u.reach(&replica{url: serving.FindStringSubmatch(s.stderr.String())[1], transport: &http.Transport{}}, token), calls)
-			return autopsy(t, s.process, &s.stderr, s.awaitExit)
+			client := u.reach(&replica{url: serving.FindStringSubmatch(s.stderr.String())[1], transport: &http.Transport{}}, token)
+			load(t, client, calls)
+			return autopsy(t, client, s.process, &s.stderr, s.awaitExit)
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
