@@ -35,6 +35,9 @@ func (c cli) claim(folder *envimport.Folder, flags projectFlags, mayAsk bool) er
 	}
 	return folder.Claim(flags.project, func(other *project.Record) error {
 		there := strings.Join(other.Dirs, " and ")
+		if folder.Place.Former == other.Name {
+			there = "an earlier folder at this path"
+		}
 		refusal := fmt.Sprintf("the project %s was imported in %s. If this folder is a copy of it, say so by running `tongs secret import` "+
 			"in a terminal; if not, give it another name with --project", other.Name, there)
 		if !mayAsk {

@@ -19,6 +19,8 @@ type Place struct {
 	Dir string
 	// Record is nil if nothing was imported or accepted there.
 	Record *Record
+	// Former names the project of an earlier folder at this path, if it has no Record.
+	Former string
 
 	// root is the record's folder: Dir, or one above it.
 	root     string
@@ -37,15 +39,22 @@ func (rs Records) At(dir string) (*Place, error) {
 		return nil, err
 	}
 	p := &Place{Dir: dir, root: dir, checkout: checkoutOf(dir)}
-	p.Record = recordAt(rs.All(), p.Identity())
+	p.Record, p.Former = p.checkout.recordAt(rs.All(), dir)
 	return p, nil
 }
 
-func recordAt(all []*Record, identity string) *Record {
-	if i := slices.IndexFunc(all, func(r *Record) bool { return slices.Contains(r.Dirs, identity) }); i >= 0 {
-		return all[i]
+func (c checkout) recordAt(all []*Record, dir string) (_ *Record, former string) {
+	identity := c.inMain(dir)
+	for _, r := range all {
+		if !slices.Contains(r.Dirs, identity) {
+			continue
+		}
+		if s, stamped := r.Stamps[identity]; !stamped || c.has(dir, s) {
+			return r, ""
+		}
+		former = r.Name
 	}
-	return nil
+	return nil, former
 }
 
 // Find returns the nearest place, from dir upwards, that has references or a record. It
@@ -57,9 +66,9 @@ func (rs Records) Find(dir string) (_ *Place, found bool, _ error) {
 	}
 	all, p := rs.All(), *start
 	for dir := start.Dir; ; dir = filepath.Dir(dir) {
-		p.Record = recordAt(all, p.checkout.inMain(dir))
-		if !found {
-			p.Dir, p.root = dir, dir
+		record, former := p.checkout.recordAt(all, dir)
+		if p.Record = record; !found {
+			p.Dir, p.root, p.Former = dir, dir, former
 			paths := p.paths()
 			if found = p.Record != nil || slices.ContainsFunc(paths, holdsReferences); !found {
 				p.nearer = append(p.nearer, paths...)
@@ -158,7 +167,7 @@ func (p *Place) fileRecord(name string) *FileRecord {
 // Accepts reports whether the named file is given r: an import has stored it for that file,
 // or a person has accepted it there.
 func (p *Place) Accepts(name string, r ref.Ref) bool {
-	return slices.Contains(p.fileRecord(name).Refs, r) || slices.ContainsFunc([]string{p.Dir, p.Identity()}, func(dir string) bool {
+	return slices.Contains(p.fileRecord(name).Refs, r) || p.Former == "" && slices.ContainsFunc([]string{p.Dir, p.Identity()}, func(dir string) bool {
 		return strings.HasPrefix(r.String(), hashedPrefix(filepath.Join(dir, name)))
 	})
 }

@@ -35,8 +35,10 @@ type Record struct {
 	Version int    `json:"version"`
 	Name    string `json:"name"`
 	// Dirs are its folders. One stands for the same folder in every worktree too.
-	Dirs   []string      `json:"dirs"`
-	Loader dotenv.Loader `json:"loader,omitempty"`
+	Dirs []string `json:"dirs"`
+	// Stamps are those of its Dirs.
+	Stamps map[string]Stamp `json:"stamps,omitempty"`
+	Loader dotenv.Loader    `json:"loader,omitempty"`
 	// Contested tells that the loader is a guess, and another is likely too.
 	Contested bool `json:"contested,omitempty"`
 	// Alias is its name in its files' references, if that is another project's here.
@@ -58,6 +60,18 @@ type FileRecord struct {
 	Rivals map[ref.Ref][]string `json:"rivals,omitempty"`
 	// Disputes names the loaders that read a secret otherwise than it was stored.
 	Disputes map[ref.Ref][]dotenv.Loader `json:"disputes,omitempty"`
+}
+
+// AddFolder makes p one of the project's folders. A new one takes the place of those that are gone.
+func (r *Record) AddFolder(p *Place) {
+	if !slices.Contains(r.Dirs, p.Identity()) {
+		r.Dirs = append(slices.DeleteFunc(r.Dirs, func(dir string) bool { _, err := os.Stat(dir); return err != nil }), p.Identity())
+	}
+	maps.DeleteFunc(r.Stamps, func(dir string, _ Stamp) bool { return !slices.Contains(r.Dirs, dir) })
+	if r.Stamps == nil {
+		r.Stamps = map[string]Stamp{}
+	}
+	r.Stamps[p.Identity()] = p.checkout.stamp(p.Dir)
 }
 
 // File returns the record of the named file, which it adds if need be.

@@ -150,7 +150,7 @@ func (f *Folder) Claim(name string, isCopy func(*project.Record) error) error {
 		return nil
 	}
 	referred := f.referredTo()
-	f.Project = cmp.Or(name, referred, project.NameOf(f.Place.Identity()))
+	f.Project = cmp.Or(name, referred, f.Place.Former, project.NameOf(f.Place.Identity()))
 	if err := project.CheckName(f.Project); err != nil {
 		return fmt.Errorf("--project: %w", err)
 	}
@@ -158,13 +158,13 @@ func (f *Folder) Claim(name string, isCopy func(*project.Record) error) error {
 	if err != nil || other == nil {
 		return err
 	}
-	if !strings.EqualFold(referred, other.Name) && slices.ContainsFunc(other.Dirs, exists) {
+	if !strings.EqualFold(referred, other.Name) && f.Place.Former != other.Name && slices.ContainsFunc(other.Dirs, exists) {
 		return taken(other)
 	}
 	if err := isCopy(other); err != nil {
 		return err
 	}
-	f.Project, f.Place.Record = other.Name, other
+	f.Project, f.Place.Record, f.Place.Former = other.Name, other, ""
 	if f.Manifest != "" || f.Loader == "" {
 		f.guessLoader()
 	}
@@ -187,9 +187,7 @@ func (f *Folder) Record(ctx context.Context, change func(*project.Record)) error
 		if cmp.Or(f.Place.Record, &project.Record{}).Dirs == nil && r.Dirs != nil && !slices.Contains(r.Dirs, f.Place.Identity()) { // since the claim
 			return taken(r)
 		}
-		if !slices.Contains(r.Dirs, f.Place.Identity()) {
-			r.Dirs = append(slices.DeleteFunc(r.Dirs, func(dir string) bool { return !exists(dir) }), f.Place.Identity())
-		}
+		r.AddFolder(f.Place)
 		r.Loader, r.Contested, r.Alias = f.Loader, f.rivals != nil, cmp.Or(f.Place.Record, r).Alias
 		change(r)
 		return nil

@@ -1,0 +1,5 @@
+//go:build !linux && !darwin && !windows
+
+package project
+
+func created(string) int64 { return 0 }
