@@ -110,6 +110,7 @@ func (r *Runner) parseJob(job Job) (*launch, error) {
 		return l, err
 	}
 	req := project.Request{Command: append([]string{job.Command}, job.Args...), Environ: slices.Clone(l.cmd.Env), Files: job.EnvFiles, Mode: job.Mode}
+	req.FillEnviron = r.preloader.Load().Resolvers["op"] != nil // or else the command may resolve them itself
 	for name, value := range job.Env {
 		req.Environ = append(req.Environ, name+"="+value)
 	}

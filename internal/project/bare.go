@@ -2,7 +2,9 @@ package project
 
 import (
 	"fmt"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/tongs/tongs/internal/dotenv"
@@ -24,9 +26,9 @@ func (u Use) HasVariables() bool {
 }
 
 // expandReferences fills in the variables of bare references. It is the result that a person must have accepted.
-func (e *Env) expandReferences(env map[string]string) error {
+func (e *Env) expandReferences(sources []*source, env map[string]string) error {
 	var plain map[string]string
-	for _, s := range e.sources {
+	for _, s := range sources {
 		for i, u := range s.uses {
 			if !u.HasVariables() {
 				continue
@@ -55,7 +57,12 @@ func (e *Env) expandReferences(env map[string]string) error {
 // agreedValues returns the files' variables. One that holds a secret, or differs between readings, is unknown.
 func (e *Env) agreedValues() map[string]string {
 	values := map[string]string{}
-	for _, load := range e.load(environ(e.req.Environ), e.tokens()) {
+	env, secrets := environ(e.req.Environ), e.tokens()
+	loads := e.load(env, secrets)
+	for _, s := range e.compose.sources() {
+		loads = append(loads, dotenv.Container.Load([]*dotenv.File{s.File}, env, secrets))
+	}
+	for _, load := range loads {
 		for name, value := range load {
 			if other, seen := values[name]; seen && other != value || strings.Contains(value, "\x01") {
 				value = dotenv.Unknown
@@ -64,4 +71,26 @@ func (e *Env) agreedValues() map[string]string {
 		}
 	}
 	return values
+}
+
+// planInherited notes the bare references in env, from which those of the files have been dropped.
+// They need no accepting: whoever sets a person's variables can set PATH too.
+func (e *Env) planInherited(env map[string]string) error {
+	if !e.req.FillEnviron {
+		return nil
+	}
+	e.inherited = map[string]ref.Ref{}
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		if !dotenv.IsBareReference(env[name]) || dotenv.Placeholder().MatchString(env[name]) {
+			continue
+		}
+		r, err := bareReference(os.Expand(env[name], func(name string) string { return env[name] }))
+		if err != nil {
+			return fmt.Errorf("the variable %s: %w", name, err)
+		}
+		if e.inherited[name] = r; !slices.Contains(e.Refs, r) {
+			e.Refs = append(e.Refs, r)
+		}
+	}
+	return nil
 }

@@ -48,6 +48,10 @@ func (e *Env) Bind(variables []string, fetch func(ref.Ref) (string, error)) (Bin
 	}
 	env := environ(variables)
 	stale := e.dropStale(env)
+	filled := map[string]string{}
+	for name, r := range e.inherited {
+		env[name], filled[name] = values[r], values[r]
+	}
 	preset, err := e.settle(env, secrets, stale)
 	if err != nil {
 		return Binding{}, err
@@ -60,7 +64,7 @@ func (e *Env) Bind(variables []string, fetch func(ref.Ref) (string, error)) (Bin
 	if err := e.checkNearer(preset); err != nil {
 		return Binding{}, err
 	}
-	b := Binding{Variables: preset, Plain: e.plain(preset)}
+	b := Binding{Variables: with(filled, preset), Plain: e.plain(preset)}
 	return b, e.bindCompose(&b, env, secrets)
 }
 

@@ -71,6 +71,9 @@ func (e *Env) readServices(env map[string]string) error {
 			c.files[name] = append(c.files[name], opened[path])
 		}
 	}
+	if err := e.expandReferences(c.sources(), env); err != nil {
+		return err
+	}
 	secrets := e.tokens()
 	var seen []map[string]string // what reaches Compose
 	for _, values := range append(e.load(env, secrets), c.call.environment(env, secrets)) {

@@ -23,6 +23,8 @@ type Request struct {
 	Command []string
 	// Environ is what it has already, as NAME=value. That wins over the files.
 	Environ []string
+	// FillEnviron fills in the bare references that only Environ holds, as `op run` does.
+	FillEnviron bool
 	// Files are read whole, and a later one wins. Without any, the project's own are, for Mode.
 	Files []string
 	Mode  string
@@ -58,6 +60,8 @@ type Env struct {
 	loader   dotenv.Loader
 	sources  []*source
 	readings []reading
+	// inherited holds the references in the request's Environ, by variable.
+	inherited map[string]ref.Ref
 	// all sets plain settings too.
 	all bool
 	// mayExpand tells that a loader for JavaScript may read what Tongs sets, and expand a $ in it.
@@ -118,7 +122,7 @@ func (rs Records) Plan(req Request) (*Env, error) {
 		err = e.readProject(env, call)
 	}
 	if err == nil {
-		err = e.expandReferences(env)
+		err = e.expandReferences(e.sources, env)
 	}
 	if err != nil {
 		return nil, err
@@ -138,7 +142,10 @@ func (rs Records) Plan(req Request) (*Env, error) {
 	if err := cmp.Or(e.checkGrant(), e.checkRereads(), e.checkTurbo(env)); err != nil {
 		return nil, err
 	}
-	return e, e.planCompose(call, env)
+	if err := e.planCompose(call, env); err != nil {
+		return nil, err
+	}
+	return e, e.planInherited(env)
 }
 
 // environ makes a map of NAME=value, in which the last wins.

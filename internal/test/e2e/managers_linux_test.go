@@ -122,6 +122,22 @@ func TestBareReferencesWorkAsUnderOpRun(t *testing.T) {
 	}
 }
 
+func TestBareReferencesInTheEnvironmentAndInAnEnvFile(t *testing.T) {
+	u := newManagerUser(t)
+	u.put("dev/db/key")
+	const marker = "[hidden:op://dev/db/key]"
+	u.plant("compose.yaml", "services: {web: {image: app, env_file: web.env}}")
+	u.plant("web.env", "STAGE=dev\nKEY=op://${STAGE}/db/key\n")
+	compose, err := filepath.Abs(filepath.Join(root, ".tools", "compose", "bin", "docker-compose"))
+	must(t, err)
+	wantIn(t, u.paste(binary(t, "cmd/tongs")+" run -- "+compose+" -p shop config", map[string]string{"[y/N] ": "y"}), "KEY: "+marker)
+
+	u.env = append(u.env, "STAGE=dev", "OWN=op://$STAGE/db/key")
+	wantIn(t, u.tongs("", "run", "--", "printenv", "OWN"), marker)
+	u.tongs("", "resolver", "rm", "op")
+	wantIn(t, u.tongs("", "run", "--", "printenv", "OWN"), "op://$STAGE/db/key")
+}
+
 func TestResolverAddWritesNothingThatCannotWork(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
