@@ -167,9 +167,10 @@ func (x *execution) admitVariables() error {
 	if x.program.Env != nil || len(x.refs()) == 0 {
 		return nil
 	}
-	for _, name := range slices.Sorted(maps.Keys(x.env)) {
-		if matchesAny(addresses, name) && !isLocalOrStored(x.env[name]) {
-			return refuse("%s decides where the secret of this run is sent; a person can give commands.%s an env that allows it", name, x.program.name)
+	values := x.values()
+	for _, s := range x.chosenVariables() {
+		if matchesAny(addresses, s.Name) && slices.ContainsFunc(values[s.Name], func(t ref.Template) bool { return !isLocalOrStored(t) }) {
+			return refuse("%s decides where the secret of this run is sent; a person can give commands.%s an env that allows it", s.Label, x.program.name)
 		}
 	}
 	return nil

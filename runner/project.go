@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/tongs/tongs/internal/project"
+	"github.com/tongs/tongs/ref"
 )
 
 // A ProjectGrant lets a command run in a project's folders and worktrees, with the
@@ -130,4 +131,16 @@ func (r *Runner) inWorkspace(c Command) (_ Command, useful bool) {
 	}
 	c.Description = strings.TrimSpace(c.Description + " " + strings.Join(slices.Compact(notes), " "))
 	return c, c.Allow == nil || len(c.Allow) > 0
+}
+
+// values returns what the call, or else a file that is passed on whole, writes for each variable.
+func (x *execution) values() map[string][]ref.Template {
+	values := map[string][]ref.Template{}
+	if x.dotenv != nil {
+		values = x.dotenv.Passed()
+	}
+	for name, t := range x.env {
+		values[name] = []ref.Template{t}
+	}
+	return values
 }

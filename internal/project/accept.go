@@ -194,3 +194,14 @@ func (e *Env) Changed() (changed []Setting) {
 	}
 	return changed
 }
+
+// Passed returns each variable's values as they are written, if Tongs sets the files' plain settings too.
+func (e *Env) Passed() map[string][]ref.Template {
+	values := map[string][]ref.Template{}
+	for _, entry := range e.entries {
+		if t, _ := ref.ParseTemplate(entry.Body); e.all { // the plan has checked it
+			values[entry.Name] = append(values[entry.Name], t)
+		}
+	}
+	return values
+}
