@@ -2,7 +2,9 @@ package clients
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -51,7 +53,44 @@ func Inspect(p Place, tongsHome string) (found []Status) {
 		}
 		found = append(found, status)
 	}
+	if status, enabled := inspectClaudePlugin(p); enabled {
+		found = append(found, status)
+	}
 	return found
+}
+
+// inspectClaudePlugin reads Claude Code's settings in the order in which they override each other.
+func inspectClaudePlugin(p Place) (status Status, enabled bool) {
+	status.Client, _ = Named("claude") // it is one
+	user := Place{Workspace: cmp.Or(os.Getenv("CLAUDE_CONFIG_DIR"), p.path("~/.claude"))}
+	project := Place{Workspace: p.path(".claude")}
+	var off []Problem
+	for _, at := range []struct {
+		Place
+		name string
+	}{{user, "settings.json"}, {project, "settings.json"}, {project, "settings.local.json"}} {
+		f, err := at.open(at.name)
+		if err != nil {
+			continue // nor can the client read it
+		}
+		top, err := parseJSON(f.text, f.newline())
+		if err != nil {
+			continue
+		}
+		if on, said := decode[bool](top, "enabledPlugins", "tongs@tongs"); said {
+			enabled, status.File = on, at.path(at.name)
+		}
+		if disabled, said := decode[bool](top, "disableAllHooks"); disabled {
+			off = []Problem{{at.path(at.name) + " switches all hooks off", "remove disableAllHooks from it"}}
+		} else if said {
+			off = nil
+		}
+	}
+	status.Problems = off
+	if _, err := exec.LookPath(programName); err != nil {
+		status.Problems = append(status.Problems, Problem{"its plugin starts tongs, which is not on PATH", "add Tongs' folder to PATH"})
+	}
+	return status, enabled
 }
 
 // speaksForFile chooses among clients with one list of servers: those that init was run for, or else the first.

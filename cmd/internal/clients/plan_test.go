@@ -301,6 +301,16 @@ func TestInspectNamesEachFault(t *testing.T) {
 	}
 }
 
+func TestInspectSeesTheClaudePlugin(t *testing.T) {
+	p := newProject(t, tree{"~/.claude/settings.json": `{"enabledPlugins": {"tongs@tongs": true}}`, ".claude/settings.json": `{"disableAllHooks": true}`})
+	t.Setenv("PATH", t.TempDir())
+	wantIn(t, p.problems(), "not on PATH", "switches all hooks off")
+	p.write(".claude/settings.local.json", `{"enabledPlugins": {"tongs@tongs": false}}`)
+	if found := Inspect(p.place, p.launch.TongsHome); found != nil {
+		t.Errorf("found %+v where the plugin is off", found)
+	}
+}
+
 func TestWhatIsWrittenNamesNoPathOfThisMachine(t *testing.T) {
 	for _, c := range all {
 		p := newProject(t, nil)

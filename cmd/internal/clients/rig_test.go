@@ -25,6 +25,7 @@ type project struct {
 
 func newProject(t *testing.T, files tree) *project {
 	t.Setenv("CODEX_HOME", "")
+	t.Setenv("CLAUDE_CONFIG_DIR", "")
 	program := filepath.Join(t.TempDir(), "tongs.exe")
 	must(t, os.WriteFile(program, nil, 0o700))
 	p := &project{t, Place{Workspace: t.TempDir(), Home: t.TempDir()}, Launch{Program: program, TongsHome: t.TempDir()}}

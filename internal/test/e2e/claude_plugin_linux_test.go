@@ -60,6 +60,8 @@ func TestClaudeCodeObeysThePlugin(t *testing.T) {
 			must(t, os.Remove(filepath.Join(dir, ".mcp.json")))
 		}
 		u.claudeWithPlugin(server)
+		report, _ := u.command(binary(t, "cmd/tongs"), "doctor").Output() // it may find other faults
+		wantIn(t, string(report), "Claude Code has Tongs in "+filepath.Join(u.home, ".claude", "settings.json"))
 	})
 	t.Run("beside init", func(t *testing.T) {
 		if heard := newClaudeUser(t).claudeWithPlugin("mcp__tongs"); strings.Contains(heard, server) {
