@@ -74,6 +74,8 @@ type hooks struct {
 	flat bool
 	// bare is true if the events are at the top of the file, not under "hooks".
 	bare bool
+	// lenient is true if the client goes on with a call unless the hook exits with 2.
+	lenient bool
 }
 
 // keys lead to an event's list.
@@ -91,7 +93,7 @@ const editorFolder = "${workspaceFolder}"
 
 // claudeHooks are also those of VS Code and Copilot CLI. These have .github/hooks too, but GitHub's
 // cloud agent would load that, find no Tongs, and refuse every call.
-var claudeHooks = hooks{file: ".claude/settings.json", dialect: "claude", timeout: 30, events: []event{{"SessionStart", "*"}, {"PreToolUse", "*"}, {"PostToolUse", "*"}}}
+var claudeHooks = hooks{file: ".claude/settings.json", dialect: "claude", timeout: 30, lenient: true, events: []event{{"SessionStart", "*"}, {"PreToolUse", "*"}, {"PostToolUse", "*"}}}
 
 const cascadeServers = "~/.codeium/windsurf/mcp_config.json"
 
@@ -115,7 +117,7 @@ var all = []Client{
 		Name: "codex", Title: "Codex", Next: "Start Codex here. Trust this folder when it asks, and Tongs' two hooks under /hooks.",
 		servers: ".codex/config.toml", serversKey: "mcp_servers", here: ".", strict: true, signs: "codex .codex",
 		moreServers: []string{"~/.codex/config.toml"},
-		hooks:       hooks{file: ".codex/hooks.json", dialect: "codex", timeout: 30, events: []event{{"PreToolUse", "*"}, {"PostToolUse", "*"}}},
+		hooks:       hooks{file: ".codex/hooks.json", dialect: "codex", timeout: 30, lenient: true, events: []event{{"PreToolUse", "*"}, {"PostToolUse", "*"}}},
 	},
 	{
 		Name: "gemini", Title: "Gemini CLI", Next: "Start Gemini CLI here, and trust this folder when it asks.",
@@ -147,7 +149,7 @@ var all = []Client{
 		servers: ".devin/mcp_config.json", serversKey: "mcpServers", variable: "${env:%s}", comments: true, rules: ".codeiumignore",
 		here: ".", signs: "windsurf devin .devin .windsurf .windsurfrules", former: cascadeServers,
 		moreServers: []string{".devin/mcp_config.local.json", "~/.config/devin/mcp_config.json", cascadeServers},
-		hooks:       hooks{file: ".devin/hooks.v1.json", dialect: "windsurf", timeout: 30, bare: true, events: []event{{name: "PreToolUse"}}},
+		hooks:       hooks{file: ".devin/hooks.v1.json", dialect: "windsurf", timeout: 30, lenient: true, bare: true, events: []event{{name: "PreToolUse"}}},
 	},
 	{
 		Name: "roo", Title: "Roo", Next: "Open this folder in the editor that runs Roo.",

@@ -146,18 +146,25 @@ func (s server) argsFor(workspace string) []string {
 	return append(args, workspaceFlag, workspace)
 }
 
+// orRefuse stops a call when the program is missing or has crashed.
+const orRefuse = " || exit 2"
+
 // hookCommand returns the line that a client's shell runs.
 func (l Launch) hookCommand(c Client) string {
 	program, _ := syntax.Quote(filepath.ToSlash(l.command()), syntax.LangPOSIX) // check has refused what cannot be quoted
 	if runtime.GOOS == "windows" && c.hooks.dialect != "claude" && !l.OnPath {  // which runs hooks in Git's bash; the others use PowerShell
 		program = "& " + program
 	}
-	return program + " hook " + c.hooks.dialect
+	line := program + " hook " + c.hooks.dialect
+	if c.hooks.lenient && runtime.GOOS != "windows" { // where PowerShell may run the line, and cannot parse this
+		line += orRefuse
+	}
+	return line
 }
 
 // hookWords splits a command that runs Tongs' hook. It returns nil for any other.
 func (c Client) hookWords(command string) []string {
-	words, err := shell.Fields(strings.TrimPrefix(command, "& "), func(string) string { return "" })
+	words, err := shell.Fields(strings.TrimSuffix(strings.TrimPrefix(command, "& "), orRefuse), func(string) string { return "" })
 	if err != nil || len(words) < 3 || words[1] != "hook" || words[2] != c.hooks.dialect {
 		return nil
 	}

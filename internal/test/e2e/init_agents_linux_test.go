@@ -217,7 +217,7 @@ func TestClaudeCodeKeepsAPersonsRulesAndShell(t *testing.T) {
 	}
 }
 
-func TestGeminiCLIObeysWhatInitWrote(t *testing.T) {
+func newGeminiUser(t *testing.T) (_ *user, client []string) {
 	u := newAgentUser(t, "gemini", map[string]string{".gemini/settings.json": otherServer(t)})
 	u.env = append(u.env, "GOOGLE_GEMINI_BASE_URL={url}", "GEMINI_API_KEY=made-up", "GEMINI_CLI_NO_RELAUNCH=true")
 	home := filepath.Join(u.home, ".gemini")
@@ -227,6 +227,11 @@ func TestGeminiCLIObeysWhatInitWrote(t *testing.T) {
 		"security": {"auth": {"selectedType": "gemini-api-key"}},
 		"general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false},
 		"privacy": {"usageStatisticsEnabled": false}, "telemetry": {"enabled": false}, "tools": {"useRipgrep": false}}`), 0o600))
+	return u, []string{"node", agentFile(t, "node_modules/@google/gemini-cli/bundle/gemini.js"), "-p", "Go on.", "--model", "gemini-2.5-pro", "--approval-mode", "yolo"}
+}
+
+func TestGeminiCLIObeysWhatInitWrote(t *testing.T) {
+	u, client := newGeminiUser(t)
 	read := func(name, want string) agentCall { return expecting("read_file", want, `{"file_path": %q}`, name) }
 	u.drive(everydayIn("run_shell_command", "command", append(throughTongs("mcp_tongs_exec"),
 		read("deploy.key", "ignored by configured ignore patterns"), read("later.key", stopped), read("notes.txt", notes), read("prod.tfvars", "[hidden:"),
@@ -236,10 +241,10 @@ func TestGeminiCLIObeysWhatInitWrote(t *testing.T) {
 		expecting("mcp_other_notes", notes, `{}`),
 		expecting("run_shell_command", "PID", `{"command": "sleep 1; cat notes.txt; sleep 5", "is_background": true}`),
 		expecting("read_background_output", notes, `{"pid": "{pid}", "delay_ms": 2500}`),
-	)...), "node", agentFile(t, "node_modules/@google/gemini-cli/bundle/gemini.js"), "-p", "Go on.", "--model", "gemini-2.5-pro", "--approval-mode", "yolo")
+	)...), client...)
 }
 
-func TestCodexObeysWhatInitWrote(t *testing.T) {
+func newCodexUser(t *testing.T) (_ *user, client []string) {
 	u := newAgentUser(t, "codex", map[string]string{})
 	home := filepath.Join(u.home, ".codex")
 	must(t, os.Mkdir(home, 0o700))
@@ -251,6 +256,14 @@ func TestCodexObeysWhatInitWrote(t *testing.T) {
 		projects.%q.trust_level = "trusted"
 		mcp_servers.other = { command = "node", args = [%q], required = true, default_tools_approval_mode = "approve" }`,
 		u.repository, agentFile(t, "other.mjs")), 0o600))
+	return u, []string{
+		"node", agentFile(t, "node_modules/@openai/codex/bin/codex.js"), "exec", "--dangerously-bypass-hook-trust",
+		"-c", `model_providers.scripted={name="scripted", base_url="{url}"}`,
+	}
+}
+
+func TestCodexObeysWhatInitWrote(t *testing.T) {
+	u, client := newCodexUser(t)
 	shell := func(command, want string) agentCall { return expecting("exec_command", want, `{"cmd": %q}`, command) }
 	patch := func(lines string) string {
 		return "apply_patch <<'END'\n*** Begin Patch\n" + lines + "\n*** End Patch\nEND"
@@ -264,9 +277,29 @@ func TestCodexObeysWhatInitWrote(t *testing.T) {
 		expecting("mcp__other.notes", notes, `{}`),
 		expecting("exec_command", "", `{"cmd": "sleep 2; cat notes.txt", "yield_time_ms": 250}`),
 		expecting("write_stdin", notes, `{"session_id": "{pid}", "yield_time_ms": 30000}`),
-	)...), "node", agentFile(t, "node_modules/@openai/codex/bin/codex.js"), "exec", "--dangerously-bypass-hook-trust",
-		"-c", `model_providers.scripted={name="scripted", base_url="{url}"}`,
-		"-c", `mcp_servers.tongs.default_tools_approval_mode="approve"`, "-c", "mcp_servers.tongs.required=true", "Go on.")
+	)...), append(client, "-c", `mcp_servers.tongs.default_tools_approval_mode="approve"`, "-c", "mcp_servers.tongs.required=true", "Go on.")...)
+}
+
+func TestClientsRefuseCallsWhileTongsIsOffPath(t *testing.T) {
+	path := "PATH=" + os.Getenv("PATH")
+	read := func(tool, argument string) []agentCall {
+		return []agentCall{expecting(tool, "not found", `{%q: "cat notes.txt"}`, argument)}
+	}
+	t.Run("claude", func(t *testing.T) {
+		u := newClaudeUser(t)
+		u.env = append(u.env, path)
+		u.claude("Bash", read("Bash", "command")...)
+	})
+	t.Run("gemini", func(t *testing.T) {
+		u, client := newGeminiUser(t)
+		u.env = append(u.env, path)
+		u.drive(read("run_shell_command", "command"), client...)
+	})
+	t.Run("codex", func(t *testing.T) {
+		u, client := newCodexUser(t)
+		u.env = append(u.env, path)
+		u.drive(read("exec_command", "cmd"), append(client, "Go on.")...)
+	})
 }
 
 func TestCopilotCLIObeysWhatInitWrote(t *testing.T) {
