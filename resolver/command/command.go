@@ -142,7 +142,7 @@ func (m *Resolver) change(ctx context.Context, verb string, argv []string, r ref
 	}
 	argv, err := m.arguments(argv, r.Path())
 	if err == nil {
-		_, err = m.run(ctx, argv, input)
+		_, err = m.run(ctx, argv, input, false)
 	}
 	return err
 }

@@ -203,7 +203,6 @@ func TestPresetsAgainstScripts(t *testing.T) {
 			listArgs: "list|--flat|", listing: "a/b\n", listName: "a/b"},
 		"infisical": {settings: map[string]string{"project": "7", "environment": "dev"}, path: "KEY", out: "pw\n", want: "pw",
 			args: "secrets|get|KEY|--plain|--silent|--projectId=7|--env=dev|--path=/|"},
-		"keychain": {path: "My Bank/me", args: "find-generic-password|-s|My Bank|-a|me|-w|", out: "pw\n", want: "pw"},
 	} {
 		t.Run(preset, func(t *testing.T) {
 			recipe := command.Presets()[preset]
@@ -218,6 +217,21 @@ func TestPresetsAgainstScripts(t *testing.T) {
 		install(t, "bw", "echo '"+item+"'")
 		wantError(t, open(t, command.Config{Recipe: command.Presets()["bitwarden"]}), "Bank", resolver.ErrNotFound, "exactly")
 	})
+}
+
+// The script answers as the source of Apple's security does.
+func TestTheKeychainGivesAValueAsItWasStored(t *testing.T) {
+	dir := install(t, "security", `[ "$*" = "find-generic-password -s My Bank -a me -g" ] && echo 'class: "genp"' && cat "$(dirname "$0")/out" >&2`)
+	m := open(t, command.Config{Recipe: command.Presets()["keychain"]})
+	for printed, want := range map[string]string{
+		`"a"b"`: `a"b`, `"c3a9"`: "c3a9", `"0xC3A9 "`: "0xC3A9 ", `0xC3A9 `: "é", `0x615C0A  "a\134\012"`: "a\\\n", "": "",
+	} {
+		if must(t, os.WriteFile(filepath.Join(dir, "out"), []byte("password: "+printed+"\n"), 0o600)); want == "" {
+			wantError(t, m, "My Bank/me", resolver.ErrNotFound, "no value")
+		} else {
+			wantValue(t, m, "My Bank/me", want)
+		}
+	}
 }
 
 func TestEachPresetIsValidAndSaysHowToSignIn(t *testing.T) {

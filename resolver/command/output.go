@@ -1,8 +1,10 @@
 package command
 
 import (
+	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -57,6 +59,23 @@ func (r Recipe) parse(out string, wanted ref.Ref) (map[string]string, error) {
 	}
 	fields["value"] = out // the others serve a database's login
 	return fields, nil
+}
+
+// pick returns the value in a command's error output.
+func (r Recipe) pick(said string) (value string, _ error) {
+	pattern := regexp.MustCompile(r.FromStderr) // Validate has compiled it before
+	groups := pattern.FindStringSubmatch(said)
+	if groups == nil {
+		return "", fmt.Errorf("%w: %s printed nothing that from_stderr matches", resolver.ErrUnavailable, r.Command[0])
+	}
+	if i := pattern.SubexpIndex("hex"); i > 0 {
+		decoded, err := hex.DecodeString(groups[i])
+		if err != nil { // which would quote a part
+			return "", fmt.Errorf("%w: %s printed broken hex", resolver.ErrUnavailable, r.Command[0])
+		}
+		groups[i] = string(decoded)
+	}
+	return strings.Join(groups[1:], ""), nil
 }
 
 // document returns the secrets by path, from a command that prints them all.

@@ -32,6 +32,9 @@ type Recipe struct {
 
 	// Exact says that the program adds no line break to a value, and wants none after one.
 	Exact bool `toml:"exact,omitempty"`
+	// FromStderr is a regular expression whose groups pick the value from Command's error
+	// output. One that is named hex is decoded.
+	FromStderr string `toml:"from_stderr,omitempty"`
 	// Field is the JSON field that a reference without one means.
 	Field string `toml:"field,omitempty"`
 	// FirstLine names a field that holds the output's first line.
@@ -151,7 +154,7 @@ func (r Recipe) Validate(settings map[string]string) error {
 			return errors.New("inherit, share and env take variables' names, and the first two patterns such as OP_*")
 		}
 	}
-	for key, pattern := range map[string]string{"not_found": r.NotFound, "not_a_secret": r.NotASecret, "list_lines": r.ListLines} {
+	for key, pattern := range map[string]string{"not_found": r.NotFound, "not_a_secret": r.NotASecret, "list_lines": r.ListLines, "from_stderr": r.FromStderr} {
 		if _, err := regexp.Compile(pattern); err != nil {
 			return fmt.Errorf("%s is no regular expression", key)
 		}

@@ -67,11 +67,12 @@ func (m *Resolver) arguments(argv []string, path string) ([]string, error) {
 // read shares a run with whoever wants the same. It outlives a caller that gives up, as a
 // person may be answering its prompt.
 func (m *Resolver) read(ctx context.Context, argv []string, path string) (string, error) {
+	isCommand := slices.Equal(argv, m.cfg.Command)
 	argv, err := m.arguments(argv, path)
 	if err = cmp.Or(ctx.Err(), err); err != nil {
 		return "", err
 	}
-	done := m.shared.DoChan(strings.Join(argv, "\x00"), func() (any, error) { return m.run(context.WithoutCancel(ctx), argv, "") })
+	done := m.shared.DoChan(strings.Join(argv, "\x00"), func() (any, error) { return m.run(context.WithoutCancel(ctx), argv, "", isCommand) })
 	select {
 	case result := <-done:
 		out, _ := result.Val.(string)
@@ -82,7 +83,7 @@ func (m *Resolver) read(ctx context.Context, argv []string, path string) (string
 }
 
 // run returns a program's output. It gets input after the recipe's own.
-func (m *Resolver) run(ctx context.Context, argv []string, input string) (string, error) {
+func (m *Resolver) run(ctx context.Context, argv []string, input string, isCommand bool) (string, error) {
 	p := m.programs[argv[0]]
 	if p.err != nil {
 		return "", p.err
@@ -110,10 +111,13 @@ func (m *Resolver) run(ctx context.Context, argv []string, input string) (string
 	if stdin+input != "" {
 		cmd.Stdin = strings.NewReader(stdin + input)
 	}
-	switch err = cmd.Run(); {
+	err = cmd.Run()
+	switch succeeded := err == nil || errors.Is(err, exec.ErrWaitDelay); {
 	case stdout.over || stderr.over:
 		return "", fmt.Errorf("%w: %s printed too much", resolver.ErrUnavailable, argv[0])
-	case err == nil || errors.Is(err, exec.ErrWaitDelay):
+	case succeeded && m.cfg.FromStderr != "" && isCommand:
+		return m.cfg.pick(stderr.data.String())
+	case succeeded:
 		return stdout.data.String(), nil
 	case ctx.Err() != nil:
 		return "", context.Cause(ctx)
