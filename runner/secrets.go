@@ -50,7 +50,7 @@ func isTemporary(c resolver.Credential) bool {
 	return c.Lease.ID != "" || !c.Expires.IsZero() && len(c.Env) > 0
 }
 
-// hold takes the fields of one leased credential from one lease, even if that is
+// hold takes the fields of a temporary credential from one and the same, even if that is
 // replaced between two of them.
 func (c *Call) hold(ctx context.Context, r ref.Ref) (lease.Hold, error) {
 	if !c.scope.Allows(r) {
@@ -69,7 +69,7 @@ func (c *Call) hold(ctx context.Context, r ref.Ref) (lease.Hold, error) {
 		return nil, err
 	}
 	c.holds = append(c.holds, hold)
-	if hold.Credential().Lease.ID != "" {
+	if isTemporary(hold.Credential()) {
 		c.leased[r.WithoutField()] = hold
 	}
 	return hold, nil

@@ -2,7 +2,7 @@
 //
 // aws://NAME leads to a session of the role NAME in [Config.Roles], narrowed to
 // that role's scope. Its fields are access_key_id, secret_access_key and
-// session_token. A session is reused for three quarters of its life, and cannot be
+// session_token. A session is reused for 30 seconds, and cannot be
 // revoked.
 //
 // That resolver signs in with the key in its [Config] alone, never with one from a

@@ -1,7 +1,7 @@
 // Package azure serves short-lived access tokens of an Azure service principal.
 //
 // azure://NAME#token leads to a token for the resource NAME in [Config.Resources].
-// A token is reused for three quarters of its life, and cannot be revoked.
+// A token is reused for 30 seconds, and cannot be revoked.
 //
 // Azure's libraries read no token from a variable. So azure://NAME, without a
 // field, is leased: it is a managed-identity endpoint on loopback that serves that

@@ -2,7 +2,7 @@
 //
 // gcp://NAME leads to the token NAME in [Config.Tokens]: one of the key's own
 // service account, or of another that it impersonates. Its field is token. A token
-// is reused for three quarters of its life, and cannot be revoked.
+// is reused for 30 seconds, and cannot be revoked.
 //
 // That resolver signs in with the key in its [Config] alone, never with
 // application default credentials or a metadata address.

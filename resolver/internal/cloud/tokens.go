@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -25,6 +26,8 @@ type Tokens map[string]Fetch
 
 type token struct {
 	fetch Fetch
+	// limit is the longest that a credential is reused.
+	limit time.Duration
 	// turn is a lock on the rest, and one that a caller can give up waiting for.
 	turn chan struct{}
 
@@ -37,12 +40,16 @@ type token struct {
 // With "tongs-" before it, a name must fit the 64 characters of a session name at AWS.
 var validName = regexp.MustCompile(`^\w[\w.-]{0,57}$`)
 
+// burst is how long a credential that is handed out is reused. A resolver never hears that an
+// API has refused one, so the caching is left to the lease manager, which may.
+const burst = 30 * time.Second
+
 // Add makes name lead to what fetch returns.
 func (ts Tokens) Add(name string, fetch Fetch) error {
 	if !validName.MatchString(name) {
 		return fmt.Errorf("the name must be at most 58 letters, digits and %q, and start with a letter or digit", "_.-")
 	}
-	ts[name] = Reuse(fetch)
+	ts[name] = reuse(fetch, burst)
 	return nil
 }
 
@@ -69,9 +76,12 @@ func (ts Tokens) Get(ctx context.Context, name string) (resolver.Credential, err
 	return get(ctx)
 }
 
-// Reuse serves what fetch returns for three quarters of its life, which leaves
-// the last command that gets it time to finish.
-func Reuse(fetch Fetch) Fetch { return (&token{fetch: fetch, turn: make(chan struct{}, 1)}).get }
+// Reuse serves a resolver's own sign-in for three quarters of its life.
+func Reuse(fetch Fetch) Fetch { return reuse(fetch, math.MaxInt64) }
+
+func reuse(fetch Fetch, limit time.Duration) Fetch {
+	return (&token{fetch: fetch, limit: limit, turn: make(chan struct{}, 1)}).get
+}
 
 func (t *token) get(ctx context.Context) (resolver.Credential, error) {
 	asked := time.Now()
@@ -104,7 +114,7 @@ func (t *token) renew(ctx context.Context) (resolver.Credential, error) {
 	}
 	// Round drops the monotonic clock, which stands still while a laptop sleeps.
 	c.Expires = c.Expires.Round(0)
-	t.credential, t.renewAt = c, c.Expires.Add(-time.Until(c.Expires)/4)
+	t.credential, t.renewAt = c, time.Now().Round(0).Add(min(time.Until(c.Expires)/4*3, t.limit))
 	return c, nil
 }
 

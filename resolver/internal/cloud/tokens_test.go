@@ -52,13 +52,13 @@ func (m *mint) expect(t *testing.T, want string, wantErr error) {
 	callers.Wait()
 }
 
-func TestTokenIsReusedUntilItNearsExpiry(t *testing.T) {
+func TestATokenThatMayHaveBeenRefusedIsSoonReplaced(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		m := newMint(t)
 		m.expect(t, "1", nil)
-		time.Sleep(44 * time.Minute)
+		time.Sleep(29 * time.Second)
 		m.expect(t, "1", nil)
-		time.Sleep(2 * time.Minute)
+		time.Sleep(2 * time.Second)
 		m.expect(t, "2", nil)
 	})
 }
