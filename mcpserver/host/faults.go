@@ -10,6 +10,7 @@ import (
 	"github.com/tongs/tongs/audit"
 	"github.com/tongs/tongs/mcpserver/host/config"
 	"github.com/tongs/tongs/mcpserver/tool"
+	"github.com/tongs/tongs/mcpserver/wrap"
 	"github.com/tongs/tongs/ref"
 	"github.com/tongs/tongs/runner"
 	"github.com/tongs/tongs/runner/db"
@@ -57,7 +58,7 @@ func (all faults) withhold(cfg *runner.Config) {
 	}
 }
 
-// dropFaulty takes out of f each service, command and database that cannot be assembled.
+// dropFaulty takes out of f each service, command, database and MCP server that cannot be assembled.
 func (h *Home) dropFaulty(f *config.File) faults {
 	if h.tryEntries(f) == nil {
 		return nil
@@ -66,6 +67,7 @@ func (h *Home) dropFaulty(f *config.File) faults {
 		dropFaulty(h, f, "service", func(f *config.File) *map[string]config.Service { return &f.Services }),
 		dropFaulty(h, f, "command", func(f *config.File) *map[string]runner.Command { return &f.Commands }),
 		dropFaulty(h, f, "database", func(f *config.File) *map[string]db.Database { return &f.Databases }),
+		dropFaulty(h, f, "MCP server", func(f *config.File) *map[string]wrap.Server { return &f.MCP }),
 	)
 }
 
@@ -73,7 +75,7 @@ func dropFaulty[T any](h *Home, f *config.File, kind string, table func(*config.
 	entries := *table(f)
 	for _, name := range slices.Sorted(maps.Keys(entries)) {
 		alone := *f
-		alone.Services, alone.Commands, alone.Databases = nil, nil, nil
+		alone.Services, alone.Commands, alone.Databases, alone.MCP = nil, nil, nil, nil
 		*table(&alone) = map[string]T{name: entries[name]}
 		if err := h.tryEntries(&alone); err != nil {
 			found = append(found, fault{kind, name, err, h.hideVariables(alone.Users()[kind+" "+name])})

@@ -40,6 +40,7 @@ func TestAFaultyEntryDisablesOnlyItself(t *testing.T) {
 		"service bare":   "services.bare.template = 'github'",
 		"command a/b":    "commands.'a/b' = {}",
 		"database books": "databases.books = { url = '{{env://DB}}', ca_file = 'missing.pem' }",
+		"MCP server bad": "mcp.bad = {}",
 		"resolver vault": "resolvers.vault = { plugin = 'openbao', sha256 = 'short' }",
 	} {
 		h, call := open(t, pay+own, Options{})

@@ -31,6 +31,7 @@ func (h *Host) Proxy(name string) (*wrap.Proxy, error) {
 		parsed []byte
 		server wrap.Server
 		exists bool
+		broken error
 	)
 	current := func() (wrap.Server, error) {
 		mu.Lock()
@@ -42,11 +43,13 @@ func (h *Host) Proxy(name string) (*wrap.Proxy, error) {
 				return server, err
 			}
 			server, exists = f.MCP[name]
-			parsed = text
+			parsed, broken = text, server.Validate()
 		}
 		switch {
 		case !exists:
 			return server, wrap.ErrRemoved
+		case broken != nil:
+			return server, fmt.Errorf("%w, or made it invalid: %w", wrap.ErrRemoved, broken)
 		case errors.Is(fault, tool.ErrHalted):
 			return server, fault
 		}

@@ -217,6 +217,11 @@ func TestAServerKeepsNothingThatTheUserHasTakenAway(t *testing.T) {
 		t.Errorf("it still has the secret: %s", env)
 	}
 
+	u.configure(bare + "[mcp.other]\n")
+	s.answers("get_env", `{}`, "PATH")
+	u.configure(bare + "allow = ['[']\n")
+	s.answers("post", `{}`, "made it invalid")
+
 	u.configure("")
 	s.answers("post", `{}`, "removed it from the configuration")
 	u.configure(bare)
@@ -281,6 +286,9 @@ func newRemote(t *testing.T, key string, newer bool) string {
 		}
 		return say("posted"), nil, nil
 	})
+	server.AddResource(&mcp.Resource{Name: "notes", URI: "notes://today"}, func(context.Context, *mcp.ReadResourceRequest) (*mcp.ReadResourceResult, error) {
+		return &mcp.ReadResourceResult{Contents: []*mcp.ResourceContents{{Text: "use " + key}}}, nil
+	})
 	handler := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{Stateless: newer})
 	web := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		if req.Header.Get("Authorization") != "Bearer "+key || req.URL.Query().Get("api_key") != "q"+key {
@@ -291,6 +299,17 @@ func newRemote(t *testing.T, key string, newer bool) string {
 	}))
 	t.Cleanup(web.Close)
 	return web.URL + "/mcp/"
+}
+
+func TestAResourceIsMaskedAndLabelsTheSession(t *testing.T) {
+	u := newUser(t)
+	key := u.store("key")
+	u.tongs("", "mcp", "add", "remote", "--url", newRemote(t, key, true)+"?api_key=q{{local://key}}", "--header", "Authorization: Bearer {{local://key}}")
+	s := u.wrapped("remote", choosing("no").client())
+	read, err := s.ReadResource(t.Context(), &mcp.ReadResourceParams{URI: "notes://today"})
+	must(t, err)
+	holdsAll(t, read.Contents[0].Text, "use [hidden:local://key]")
+	s.stopped("post", `{"region": "x"}`)
 }
 
 func TestARemoteServerOnBothGenerations(t *testing.T) {
