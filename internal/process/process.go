@@ -1,4 +1,5 @@
-// Package process tells which client a process of Tongs runs under, and whether a process still runs.
+// Package process tells which client a process of Tongs runs under and whether a process still
+// runs, and ends one with its children.
 package process
 
 import (
@@ -66,4 +67,32 @@ func Client() ID {
 		pid = p.parent
 	}
 	return ID{}
+}
+
+// KillTree kills a process and its descendants. It spares a daemon, which has left its parent.
+// A process group would take less, but would keep the process from prompting at the terminal.
+func KillTree(root *os.Process) error {
+	children := map[int][]ID{}
+	for _, pid := range running() {
+		if p, ok := lookUp(pid); ok {
+			children[p.parent] = append(children[p.parent], ID{PID: pid, Start: p.start})
+		}
+	}
+	top, _ := lookUp(root.Pid) // if it has ended, Kill says so
+	if err := root.Kill(); err != nil {
+		return err
+	}
+	for queue := []ID{{PID: root.Pid, Start: top.start}}; len(queue) > 0; queue = queue[1:] {
+		for _, child := range children[queue[0].PID] {
+			if child.Start < queue[0].Start { // on Windows, that of an earlier process with this number
+				continue
+			}
+			if p, err := os.FindProcess(child.PID); err == nil {
+				_, _ = p.Kill(), p.Release() // it may have ended
+			}
+			queue = append(queue, child)
+		}
+		delete(children, queue[0].PID)
+	}
+	return nil
 }

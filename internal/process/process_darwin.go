@@ -9,3 +9,11 @@ func lookUp(pid int) (info, bool) {
 	}
 	return info{unix.ByteSliceToString(p.Proc.P_comm[:]), int(p.Eproc.Ppid), uint64(p.Proc.P_starttime.Nano())}, true
 }
+
+func running() (pids []int) {
+	all, _ := unix.SysctlKinfoProcSlice("kern.proc.all") // then none is known
+	for _, p := range all {
+		pids = append(pids, int(p.Proc.P_pid))
+	}
+	return pids
+}

@@ -20,3 +20,13 @@ func lookUp(pid int) (info, bool) {
 	p.start, _ = strconv.ParseUint(fields[start], 10, 64)
 	return p, true
 }
+
+func running() (pids []int) {
+	entries, _ := os.ReadDir("/proc") // then none is known
+	for _, entry := range entries {
+		if pid, err := strconv.Atoi(entry.Name()); err == nil {
+			pids = append(pids, pid)
+		}
+	}
+	return pids
+}

@@ -3,3 +3,5 @@
 package process
 
 func lookUp(int) (info, bool) { return info{}, false }
+
+func running() []int { return nil }

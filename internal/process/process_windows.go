@@ -26,3 +26,13 @@ func lookUp(pid int) (info, bool) {
 	}
 	return info{filepath.Base(windows.UTF16ToString(path)), int(basic.InheritedFromUniqueProcessId), uint64(created.Nanoseconds())}, true
 }
+
+func running() (pids []int) {
+	all := make([]uint32, 1<<16)
+	var size uint32
+	_ = windows.EnumProcesses(all, &size) // then none is known
+	for _, pid := range all[:size/4] {
+		pids = append(pids, int(pid))
+	}
+	return pids
+}

@@ -5,11 +5,13 @@ package command_test
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -168,6 +170,22 @@ func TestAProgramThatHangsOrFloodsIsEnded(t *testing.T) {
 	install(t, "manager", `exec "$1" 100`)
 	wantError(t, open(t, command.Config{Timeout: 50 * time.Millisecond}), "sleep", resolver.ErrUnavailable, "gave no answer")
 	wantError(t, open(t, command.Config{}), "yes", resolver.ErrUnavailable, "too much")
+}
+
+func TestAProgramIsEndedWithItsChildren(t *testing.T) {
+	dir := install(t, "manager", `(sh -c 'exec sleep 60 > "$0"' "$(dirname "$0")/pipe"; true); true`)
+	must(t, syscall.Mkfifo(filepath.Join(dir, "pipe"), 0o600))
+	m := open(t, command.Config{})
+	var request sync.WaitGroup
+	request.Go(func() { _, _ = get(t, m, "x") })
+	pipe, err := os.Open(filepath.Join(dir, "pipe")) // once the last of them runs
+	must(t, err)
+	defer pipe.Close()
+	must(t, m.Close()) // as a time-out does
+	request.Wait()
+	defer time.AfterFunc(30*time.Second, func() { t.Error("a child runs on") }).Stop()
+	_, err = io.ReadAll(pipe)
+	must(t, err)
 }
 
 func TestConcurrentRequestsShareARunAndOthersWait(t *testing.T) {

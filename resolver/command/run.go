@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/tongs/tongs/internal/advice"
+	"github.com/tongs/tongs/internal/process"
 	"github.com/tongs/tongs/mask"
 	"github.com/tongs/tongs/resolver"
 )
@@ -108,6 +109,7 @@ func (m *Resolver) run(ctx context.Context, argv []string, input string, isComma
 	// Many managers take settings from the folder that they run in, or one above it.
 	cmd.Dir = filepath.VolumeName(p.path) + string(filepath.Separator)
 	cmd.Env, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = env, &stdout, &stderr, drainTimeout
+	cmd.Cancel = func() error { return process.KillTree(cmd.Process) }
 	if stdin+input != "" {
 		cmd.Stdin = strings.NewReader(stdin + input)
 	}
