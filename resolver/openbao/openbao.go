@@ -14,14 +14,20 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"maps"
+	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/openbao/openbao/api/v2"
 
 	"github.com/tongs/tongs/ref"
 	"github.com/tongs/tongs/resolver"
 )
+
+// revokeTimeout is within the time that a plugin has to end.
+const revokeTimeout = 1500 * time.Millisecond
 
 // A Resolver is one sign-in to one server. It is safe for concurrent use.
 type Resolver struct {
@@ -86,10 +92,22 @@ func SignIn(ctx context.Context, c Config) (*api.Client, error) {
 	return b.session.server.client(token)
 }
 
-// Close stops renewing the token and forgets it. It revokes nothing, as a lease
-// may still be in use: the token and its leases run out in their own time.
+// Close stops renewing the token and forgets it. It revokes the token of its own AppRole
+// login, unless that would end a lease which may still be in use.
 func (b *Resolver) Close() error {
+	b.session.mu.Lock()
+	t := b.session.current
+	b.session.mu.Unlock()
+	b.mu.Lock()
+	inUse := slices.Contains(slices.Collect(maps.Values(b.owners)), t)
+	b.mu.Unlock()
 	b.session.close()
+	if _, isOwn := b.session.method.(*appRole); isOwn && t != nil && !inUse {
+		ctx, cancel := context.WithTimeout(context.Background(), revokeTimeout)
+		defer cancel()
+		_ = t.client.Auth().Token().RevokeSelfWithContext(ctx, "") // or else it expires, as a batch token must
+		b.session.server.close()
+	}
 	return nil
 }
 

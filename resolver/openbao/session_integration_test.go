@@ -3,6 +3,7 @@
 package openbao
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"testing"
@@ -130,6 +131,22 @@ func TestAppRole(t *testing.T) {
 	first := resolve(t, b, github).Expires
 	testvault.Eventually(t, "it signs in again unasked", func() bool { return logins() > 4 })
 	testvault.Eventually(t, "it uses the new token", func() bool { return resolve(t, b, github).Expires.After(first.Add(time.Second)) })
+}
+
+func TestOnlyItsOwnIdleTokenIsRevokedAtTheEnd(t *testing.T) {
+	s := start(t, testvault.Options{})
+	roleID, secretID := s.AppRole(t, testvault.Grant{Policy: everything})
+	own := Config{RoleID: secret(roleID), SecretID: secret(secretID)}
+	given, leasing, idle := s.with(t, everything), s.open(t, own), s.open(t, own)
+	resolve(t, leasing, at(s.Database(t, "app", time.Hour, time.Hour)))
+	for b, want := range map[*Resolver]error{given: nil, leasing: nil, idle: errTokenEnded} {
+		wantValue(t, b, github, value)
+		token := b.session.current.value
+		must(t, b.Close())
+		if _, err := lookUp(t.Context(), b.session.server, token); !errors.Is(err, want) {
+			t.Errorf("%s: got %v, want %v", b.session.method.name(), err, want)
+		}
+	}
 }
 
 func TestLeases(t *testing.T) {
