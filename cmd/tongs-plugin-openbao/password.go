@@ -19,17 +19,23 @@ import (
 // maxPassword is below the length at which a terminal silently cuts a line.
 const maxPassword = 1000
 
+var errInterrupted = errors.New("interrupted; nothing was changed")
+
 // readPassword reads one line: at a terminal without echo, and else all of standard input.
 func readPassword(ctx context.Context, prompt string) (resolver.Secret, error) {
 	read := func() ([]byte, error) {
 		return io.ReadAll(io.LimitReader(textfile.NewReader(os.Stdin), 2*maxPassword))
 	}
 	fd := int(os.Stdin.Fd())
-	if state, err := term.GetState(fd); err == nil {
-		defer fmt.Fprintln(os.Stderr)
+	if state, err := term.MakeRaw(fd); err == nil { // before the prompt, which a paste may follow at once
 		defer term.Restore(fd, state) //nolint:errcheck // fails only if the terminal has gone
-		fmt.Fprintf(os.Stderr, "%s (hidden): ", prompt)
-		read = func() ([]byte, error) { return term.ReadPassword(fd) }
+		read = func() ([]byte, error) {
+			line, err := term.NewTerminal(struct {
+				io.Reader
+				io.Writer
+			}{os.Stdin, os.Stderr}, "").ReadPassword(prompt + " (hidden): ")
+			return []byte(line), err
+		}
 	}
 	var (
 		text []byte
@@ -42,9 +48,11 @@ func readPassword(ctx context.Context, prompt string) (resolver.Secret, error) {
 	}()
 	select {
 	case <-ctx.Done():
-		return resolver.Secret{}, errors.New("interrupted; nothing was changed")
+		return resolver.Secret{}, errInterrupted
 	case err := <-done:
-		if err != nil {
+		if errors.Is(err, io.EOF) { // Ctrl-C or Ctrl-D
+			return resolver.Secret{}, errInterrupted
+		} else if err != nil {
 			return resolver.Secret{}, fmt.Errorf("cannot read the password: %w", err)
 		}
 	}

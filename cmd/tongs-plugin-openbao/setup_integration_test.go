@@ -90,6 +90,7 @@ func TestSetupDatabase(t *testing.T) {
 			}
 			before, cmd := modes(), command(t, setup("typed", "--replace")...)
 			cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = tty, tty, tty, &syscall.SysProcAttr{Setsid: true, Setctty: true}
+			_, _ = screen.WriteString("\x13") // Ctrl-S holds up the prompt, which echo must not wait for
 			if err := cmd.Start(); err != nil {
 				t.Fatal(err)
 			}
