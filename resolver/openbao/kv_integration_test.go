@@ -180,6 +180,18 @@ func TestListing(t *testing.T) {
 	wantError(t, err, resolver.ErrDenied, "needs list on secret/metadata/team/")
 }
 
+func TestListingEscapesNames(t *testing.T) {
+	s := start(t, testvault.Options{})
+	s.Put(t, "odd/R&D/c#", map[string]any{"a$b": value})
+	b := s.with(t, everything)
+	for glob, want := range map[string]string{"odd/**": "odd/R%26D/c%23/a%24b", "odd/R%26D/*%23": "odd/R%26D/c%23#a%24b"} {
+		if got := list(t, b, glob); got != "["+want+"]" {
+			t.Errorf("%s: %s", glob, got)
+		}
+		wantValue(t, b, at(want), value)
+	}
+}
+
 // The walk takes short cuts, which must lose nothing that matching every name would find.
 func TestListFindsWhatMatches(t *testing.T) {
 	s := start(t, testvault.Options{})

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"net/url"
 	"path"
 	"slices"
 	"strings"
@@ -38,7 +39,7 @@ func (b *Resolver) List(ctx context.Context, p ref.Pattern) ([]ref.Ref, error) {
 	}
 	for _, dynamic := range b.dynamic {
 		if exact, ok := dynamic.Exact(); ok {
-			l.add(exact.Path(), true)
+			l.add(spell(exact.Path()), true)
 		}
 	}
 
@@ -91,7 +92,8 @@ func (l *listing) walk(ctx context.Context, folder string, globs []string) error
 	}
 	l.seen[here] = true
 	glob, rest := globs[0], globs[1:]
-	keys := []string{glob, glob + "/"}
+	literal, _ := url.PathUnescape(glob) // the pattern has been parsed
+	keys := []string{literal, literal + "/"}
 	if strings.Contains(glob, "*") {
 		var err error
 		if keys, err = l.keys(ctx, folder); err != nil {
@@ -107,9 +109,9 @@ func (l *listing) walk(ctx context.Context, folder string, globs []string) error
 	}
 	for _, key := range keys {
 		name, isFolder := strings.CutSuffix(key, "/")
-		matches, _ := path.Match(glob, name)
+		matches, _ := path.Match(glob, spell(name))
 		// What no reference can spell, such as .., must not reach a request.
-		if r, err := pathRef(folder + name); !matches || err != nil || r.Field() != "" {
+		if !matches || spell(folder+name) == "" {
 			continue
 		}
 		var err error
@@ -173,8 +175,8 @@ func (l *listing) visit(ctx context.Context, secret string) error {
 		return nil
 	}
 	for field := range fields {
-		if !strings.ContainsAny(field, "/#") && !l.add(secret+"/"+field, false) {
-			l.add(secret+"#"+field, false)
+		if !strings.Contains(field, "/") && !l.add(spell(secret+"/"+field), false) {
+			l.add(spell(secret)+"#"+spell(field), false)
 		}
 	}
 	return err
@@ -198,6 +200,12 @@ func (l *listing) fields(ctx context.Context, secret string) (fields map[string]
 	v, _, err := l.newest(ctx, secret)
 	l.readValues = l.readValues || err == nil
 	return v.fields, err
+}
+
+// spell returns a name as a reference writes it, or "" if none can.
+func spell(name string) string {
+	r, _ := ref.New("x", name)
+	return strings.TrimPrefix(r.String(), "x://")
 }
 
 // add reports whether name matches, and leads where it is meant to.
