@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -106,7 +107,42 @@ func (c cli) runAddDatabase(ctx context.Context, name string, flags databaseFlag
 	if err != nil {
 		return err
 	}
-	return add(ctx, c, "database", name, entry)
+	if err := add(ctx, c, "database", name, entry); err != nil {
+		return err
+	}
+	if flags.url == "" && flags.credential == "" && isTerminal(os.Stderr) && c.isSuperuser(ctx, name, stored) { // a script connects to nothing
+		c.warn(errors.New("warning: this login is a superuser, who can reach the server's files even in read mode; give Tongs a user that can only read"))
+	}
+	return nil
+}
+
+const (
+	postgresSuperuser = "SELECT 1 FROM pg_roles WHERE rolname = current_user AND rolsuper"
+	mysqlSuperuser    = "SELECT 1 FROM information_schema.user_privileges " +
+		"WHERE privilege_type IN ('SUPER', 'FILE') AND REPLACE(grantee, '''', '') = CURRENT_USER()"
+)
+
+// isSuperuser asks the database whose URL is stored at r, if that answers soon. Redis' admin commands never pass.
+func (c cli) isSuperuser(ctx context.Context, name string, r ref.Ref) bool {
+	url, _ := c.stored(ctx, r) // it has just been checked
+	request := db.Request{Database: name}
+	switch text := strings.ToLower(url.Reveal()); {
+	case strings.HasPrefix(text, "postgres"):
+		request.Query = postgresSuperuser
+	case strings.HasPrefix(text, "mysql"), strings.HasPrefix(text, "mariadb"):
+		request.Query = mysqlSuperuser
+	default:
+		return false
+	}
+	text, _ := config.Read(c.ConfigPath()) // and this written
+	parts, err := c.Assemble(text, "")
+	if err != nil || parts.DB == nil {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	result, err := parts.DB.Query(ctx, request)
+	return err == nil && len(result.Rows) > 0
 }
 
 // ensureURL asks for the URL at r if there is none. It never replaces a secret.

@@ -52,6 +52,22 @@ func TestAStoredDatabaseSurvivesARestart(t *testing.T) {
 	}
 }
 
+func TestAddWarnsOfASuperuser(t *testing.T) {
+	for engine, create := range map[testdb.Engine]string{
+		testdb.Postgres: "CREATE ROLE reader LOGIN PASSWORD '%s'",
+		testdb.MariaDB:  "GRANT SELECT ON *.* TO reader IDENTIFIED BY '%s'",
+	} {
+		u, server := newUser(t), testdb.Start(t, engine, testdb.Options{})
+		server.Exec(t, fmt.Sprintf(create, u.secret("reader")))
+		for name, url := range map[string]string{"admin": server.AdminURL, "reader": server.URLFor("reader", u.secrets["reader"])} {
+			u.tongs(url, "secret", "set", name)
+			if said := u.agrees("database", "add", name); strings.Contains(said, "superuser") != (name == "admin") {
+				t.Errorf("%s, %s: %s", engine, name, said)
+			}
+		}
+	}
+}
+
 func TestAReloadClosesDatabaseConnections(t *testing.T) {
 	u, server := newUser(t), testdb.Start(t, testdb.Postgres, testdb.Options{})
 	password := u.secret("reader")
