@@ -3,10 +3,12 @@ package runner
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"sync"
 
 	"github.com/tongs/tongs/audit/flow"
@@ -21,8 +23,12 @@ const maxSmall = 64 << 10
 var errTooLarge = fmt.Errorf("its body is larger than the %d MiB that an approval can be bound to", maxChecked>>20)
 
 // action describes an admitted request to the gate.
-func (a *api) action(req *http.Request, body func() string) flow.Action {
-	p := a.Classify(req.Method, req.URL, body)
+func (r *Runner) action(ctx context.Context, a *api, req *http.Request, body func() string) flow.Action {
+	known := service.Evidence{Body: body}
+	if judge := CallerOf(ctx).Gate; judge != nil && judge.Mode() != gate.Off {
+		known.DefaultBranch = func(repository *url.URL) string { return transport{r, a}.defaultBranchAt(ctx, repository) }
+	}
+	p := a.Classify(req.Method, req.URL, known)
 	return p.Action(p.Effect, flow.Service(a.name))
 }
 
@@ -58,7 +64,7 @@ func (t transport) describe(call *Call, req *http.Request, op *Op[*http.Response
 		}
 		return string(head), err
 	})
-	op.Action = a.action(req, func() string { body, _ := peek(); return body })
+	op.Action = t.runner.action(req.Context(), a, req, func() string { body, _ := peek(); return body })
 	if a.Model && call.parent != nil && call.parent.byPerson { // the agent's own thinking, which is no source
 		op.Action.Produces = flow.Label{}
 	}

@@ -3,9 +3,11 @@ package runner
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"path"
 	"strings"
 
@@ -80,4 +82,26 @@ func (t transport) defaultBranch(ctx context.Context, push *http.Request) (strin
 		return "", fmt.Errorf("status %d", resp.StatusCode)
 	}
 	return gitwire.DefaultBranch(resp.Body)
+}
+
+// defaultBranchAt asks a forge's REST API, unjudged, as the agent is not shown the answer. It returns "" if that fails.
+func (t transport) defaultBranchAt(ctx context.Context, repository *url.URL) string {
+	caller := CallerOf(ctx)
+	ctx = WithCaller(ctx, Caller{Session: caller.Session, Client: caller.Client})
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, repository.String(), nil)
+	if err != nil {
+		return ""
+	}
+	resp, err := (&http.Client{Transport: t, Timeout: t.runner.limits.CallTimeout}).Do(req)
+	if err != nil {
+		return ""
+	}
+	defer resp.Body.Close()
+	var about struct {
+		DefaultBranch string `json:"default_branch"`
+	}
+	if resp.StatusCode != http.StatusOK || json.NewDecoder(io.LimitReader(resp.Body, maxChecked)).Decode(&about) != nil {
+		return ""
+	}
+	return about.DefaultBranch
 }

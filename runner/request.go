@@ -136,7 +136,7 @@ func (r *Runner) planCall(ctx context.Context, a *api, req CallRequest) (Plan, *
 	if err != nil {
 		return plan, nil, err
 	}
-	if plan.Action = a.action(out, func() string { return body }); plan.Action.Effect < flow.Critical {
+	if plan.Action = r.action(ctx, a, out, func() string { return body }); plan.Action.Effect < flow.Critical {
 		plan.Action.Task = a.task(service.Request{Method: method, URL: u, Header: out.Header, Body: body})
 	}
 	if files != nil {
@@ -296,13 +296,14 @@ func (c *Call) concealHeader(ctx context.Context, resp *http.Response) {
 // from the URL, which may hold a secret.
 func (a *api) obstacle(call *Call, req *http.Request, via []*http.Request) string {
 	_, err := a.admit(req)
+	effect := func(of *http.Request) flow.Effect { return call.runner.action(req.Context(), a, of, bodyOf(of)).Effect }
 	switch {
 	case len(via) > maxRedirects:
 		return fmt.Sprintf("%d came before it", maxRedirects)
 	// Each of a service's hosts gets only the secret that is meant for it.
 	case req.URL.Host != via[len(via)-1].URL.Host && call.echoes(req.URL):
 		return "it would take a secret to another host"
-	case err == nil && a.action(req, bodyOf(req)).Effect > a.action(via[0], bodyOf(via[0])).Effect:
+	case err == nil && effect(req) > effect(via[0]):
 		return "its route has a greater effect than the one that was called; call it directly"
 	case err == nil || a.isDownload(call, req):
 		return ""

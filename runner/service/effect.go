@@ -27,7 +27,8 @@ type Rule struct {
 	Match []Route `toml:"match"`
 	// When narrows the rule to the requests that meet one of these conditions on a field of the
 	// query or body: "name", "name=value" or "name!=value". With "?name", only the query counts.
-	// Such a rule can only raise the effect.
+	// "name=@default" is met unless the field names a branch other than the repository's default
+	// one, and "@default" if the path ends in that. Such a rule can only raise the effect.
 	When []string `toml:"when,omitempty"`
 	flow.Policy
 	// Secrets are hidden from a model, and Public fields are shown, whatever their names suggest.
@@ -35,25 +36,33 @@ type Rule struct {
 	Public  Fields `toml:"public,omitempty"`
 }
 
+// Evidence is what can be learned of a request beside its method and URL. Its functions are called
+// only for GraphQL and for a rule with conditions. What they cannot tell, or a nil one, is taken for the worst.
+type Evidence struct {
+	// Body returns "" for one that cannot be read.
+	Body func() string
+	// DefaultBranch returns that of the repository at a URL of the service, or "".
+	DefaultBranch func(repository *url.URL) string
+}
+
 // Classify returns the policy for a request that [Service.Admit] has let through,
-// with its effect always set. It calls body only for GraphQL and for a rule with
-// conditions, and takes an empty one for a body that could not be read.
+// with its effect always set.
 //
 // Every rule that matches adds what it accepts and clears. The first that has an
 // effect decides it; else the service does, and else the method. A DELETE is
 // critical unless a rule says otherwise, and so is a git push that has not been read.
-func (s Service) Classify(method string, u *url.URL, body func() string) flow.Policy {
-	return s.classify(method, u, body, 0)
+func (s Service) Classify(method string, u *url.URL, known Evidence) flow.Policy {
+	return s.classify(method, u, known, 0)
 }
 
 // ClassifyGit is Classify for a POST in git's protocol, whose body gives it an effect.
 func (s Service) ClassifyGit(u *url.URL, effect flow.Effect) flow.Policy {
-	return s.classify(http.MethodPost, u, func() string { return "" }, effect)
+	return s.classify(http.MethodPost, u, Evidence{}, effect)
 }
 
 var gitPush = Route{method: http.MethodPost, segments: []string{"**", "git-receive-pack"}}
 
-func (s Service) classify(method string, u *url.URL, body func() string, byProtocol flow.Effect) flow.Policy {
+func (s Service) classify(method string, u *url.URL, known Evidence, byProtocol flow.Effect) flow.Policy {
 	method = strings.ToUpper(cmp.Or(method, http.MethodGet))
 	e, _ := endpointOf(u)
 	whole, _ := splitPath(u.EscapedPath())
@@ -64,13 +73,14 @@ func (s Service) classify(method string, u *url.URL, body func() string, byProto
 
 	p := s.Policy
 	var decided, atLeast flow.Effect
-	spellings := readings(rest)
+	isGraphQL := s.GraphQL != nil && s.GraphQL.serves(whole)
+	q := newInquiry(method, u, rest, known, isGraphQL)
 	for _, rule := range s.Routes {
 		switch {
 		case len(rule.When) == 0 && rule.matches(method, rest):
 			p.Trusted, p.Accepts, p.Cleared = p.Trusted || rule.Trusted, p.Accepts.Union(rule.Accepts), p.Cleared.Union(rule.Cleared)
 			decided = cmp.Or(decided, rule.Effect)
-		case decided == 0 && rule.Effect > flow.Read && rule.mayMatch(method, spellings) && rule.mayHold(method, u, body):
+		case decided == 0 && rule.Effect > flow.Read && rule.mayMatch(method, q.spellings) && q.mayMeet(rule):
 			atLeast = max(atLeast, rule.Effect)
 		}
 	}
@@ -80,10 +90,10 @@ func (s Service) classify(method string, u *url.URL, body func() string, byProto
 		p.Effect = decided
 	case byProtocol != 0:
 		p.Effect = max(p.Effect, byProtocol)
-	case method == http.MethodDelete || gitPush.resembles(method, spellings):
+	case method == http.MethodDelete || gitPush.resembles(method, q.spellings):
 		p.Effect = flow.Critical
-	case s.GraphQL != nil && s.GraphQL.serves(whole):
-		p.Effect = max(p.Effect, s.GraphQL.effect(method, u, body()))
+	case isGraphQL:
+		p.Effect = max(p.Effect, s.GraphQL.effect(method, u, q.Body()))
 	case reads && host.SigV4 != nil && awsAction().MatchString(unescapeForm(u.RawQuery)):
 		p.Effect = cmp.Or(p.Effect, flow.Write)
 	case reads:

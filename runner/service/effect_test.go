@@ -2,6 +2,7 @@ package service_test
 
 import (
 	"fmt"
+	"net/url"
 	"strings"
 	"testing"
 
@@ -20,7 +21,11 @@ func classify(t *testing.T, s service.Service, request string) flow.Policy {
 	if err != nil {
 		t.Fatal(request, err)
 	}
-	return s.Classify(words[0], u, func() string { return words[2] })
+	defaults := map[string]string{"/repos/o/r": "trunk", "/repositories/1": "trunk", "/api/v4/projects/1": "trunk", "/api/v4/projects/g%2Fr": "trunk"}
+	return s.Classify(words[0], u, service.Evidence{
+		Body:          func() string { return words[2] },
+		DefaultBranch: func(repository *url.URL) string { return defaults[repository.EscapedPath()] },
+	})
 }
 
 func TestEffectsOfTemplates(t *testing.T) {
@@ -87,7 +92,7 @@ func TestEffectsOfTemplates(t *testing.T) {
 				`POST /graphql {"query": "\u006dutation { a }"}`,
 				`POST https://github.com/o/r.git/info/lfs/objects/batch {"operation": "upload"}`,
 				"POST https://github.com/o/r.git/info/lfs/objects/batch", `PATCH /repos/o/r {"description": "a", "private": true}`,
-				`PATCH /repos/o/r/git/refs/heads/a {"sha": "1", "force": false}`, "PUT /repos/o/r/contents/config/environments/test.rb",
+				`PATCH /repos/o/r/git/refs/heads/a {"sha": "1", "force": false}`, `PUT /repos/o/r/contents/config/environments/test.rb {"branch": "a"}`,
 				`POST /graphql {"query": "mutation { createPullRequest { pullRequest { mergeable ...F } } } fragment F on PullRequest { mergeStateStatus }"}`,
 				`POST /graphql {"query": "mutation { merge: addComment(body: \"delete it\") { id } } # mergePullRequest"}`,
 			},
@@ -119,7 +124,7 @@ func TestEffectsOfTemplates(t *testing.T) {
 			},
 			flow.Write: {
 				"PUT /projects/1 description=a", `POST /projects/1/repository/commits {"branch": "a"}`,
-				"PUT /projects/g%2Fr/repository/files/src%2Fhooks%2Fa.ts", `POST /projects/1/merge_requests/2/notes {"body": "See g/r/-/merge_requests/1"}`,
+				"PUT /projects/g%2Fr/repository/files/src%2Fhooks%2Fa.ts branch=a", `POST /projects/1/merge_requests/2/notes {"body": "See g/r/-/merge_requests/1"}`,
 				`POST https://gitlab.com/api/graphql {"query": "mutation { createNote { note { userPermissions { canDelete } } } }"}`,
 			},
 			flow.Critical: {
@@ -190,6 +195,56 @@ func TestEffectsOfTemplates(t *testing.T) {
 	} {
 		s := anyTemplate(t, template, "")
 		for want, requests := range effects {
+			for _, request := range requests {
+				if got := classify(t, s, request).Effect; got != want {
+					t.Errorf("%s %s: got %s, want %s", template, request, got, want)
+				}
+			}
+		}
+	}
+}
+
+func TestWhatIsCriticalInAPushIsSoByAnAPI(t *testing.T) {
+	const graphQL = "POST https://gitlab.com/api/graphql "
+	for template, c := range map[string]struct{ write, critical []string }{
+		"github": {
+			[]string{
+				`PUT /repos/o/r/contents/a {"branch": "main"}`, `PUT /repositories/1/contents/a/ {"branch": "not-trunk"}`,
+				`PUT /repos/o/r/contents/git/refs/tags/releases {"branch": "a"}`, `PATCH /repos/o/r/git/refs/heads%2Fa {"sha": "1"}`,
+				`POST /repos/o/r/git/refs {"ref": "refs/heads/a/b"}`, `PATCH /repos/o/r/releases/1 {"body": "a"}`,
+				`POST /repos/o/r/releases/generate-notes {"tag_name": "v1"}`, `POST /repos/o/r/git/commits {"message": "a"}`,
+			},
+			[]string{
+				`PUT /repos/o/r/contents/a {"message": "a"}`, `PUT /repos/o/r/contents/a {"branch": "trunk"}`, `PUT /repos/o/r/contents/a {"branch": null}`,
+				`PUT /repos/o/r/contents/a {"branch": "refs/heads/trunk"}`, `PUT /repos/o/r/contents/a {"author": {"branch": "a"}}`,
+				`PUT /repos/o/r/contents/a {"Branch": "a"}`, `PUT /repos/o/r/contents/a {"message": "&branch=a&"}`, `PUT /repos/o/r/contents/a?branch=a {}`,
+				`PUT /repos/o/r/contents/a?branch=trunk {"branch": "a"}`, `PUT /repos/o/r/contents/a {"branch": "trunk", "branch": "a"}`,
+				`PUT /repos/o/unknown/contents/a {"branch": "a"}`, `PUT /repos/o/r/Contents/a {"branch": "a"}`, "PUT /repos/o/r/contents/a",
+				`PATCH /repos/o/r/git/refs/heads/trunk {"sha": "1"}`, `PATCH /repos/o/r/git/refs/heads%2Ftrunk/ {"sha": "1"}`,
+				`PATCH /repos/o/r/git/refs/tags/v1 {"sha": "1"}`, `POST /repos/o/r/git/refs {"ref": "refs/tags/v1"}`,
+				`POST /repos/o/r/releases {"tag_name": "v1"}`, `PATCH /repos/o/r/releases/1 {"draft": false}`,
+				`POST /repos/o/r/merges {"base": "trunk"}`, `POST /repos/o/r/merge-upstream {"branch": "trunk"}`,
+				`POST /graphql {"query": "mutation { createCommitOnBranch }"}`, `POST /graphql {"query": "mutation { createRef }"}`,
+			},
+		},
+		"gitlab": {
+			[]string{
+				`POST /projects/g%2Fr/repository/files/releases {"branch": "a"}`, "POST /projects/1/repository/commits/abc/revert branch=a",
+				graphQL + `{"query": "mutation { createNote(input: {body: \"Do not /merge\"}) { errors } }"}`,
+			},
+			[]string{
+				`POST /projects/g%2Fr/repository/files/a {"branch": "trunk"}`, `POST /projects/1/repository/commits {"branch": "trunk"}`,
+				"POST /projects/1/repository/commits/abc/cherry_pick branch=trunk", "POST /projects/1/repository/changelog version=1",
+				"POST /projects/1/repository/tags tag_name=v1", graphQL + `{"query": "mutation { commitCreate }"}`,
+				graphQL + `{"query": "mutation { createNote(input: {body: \"Fine\\n/merge\"}) { errors } }"}`,
+				graphQL + `{"query": "mutation($a: String!) { createNote(input: {body: $a}) { errors } }", "variables": {"a": "/merge"}}`,
+				graphQL + `{"query": "mutation($a: String = \"/merge\") { mergeRequestUpdate(input: {description: $a}) { errors } }"}`,
+				graphQL + `{"query": "query A { a } mutation B { createNote(input: {body: \"/merge\"}) { errors } }"}`,
+			},
+		},
+	} {
+		s := anyTemplate(t, template, "")
+		for want, requests := range map[flow.Effect][]string{flow.Write: c.write, flow.Critical: c.critical} {
 			for _, request := range requests {
 				if got := classify(t, s, request).Effect; got != want {
 					t.Errorf("%s %s: got %s, want %s", template, request, got, want)

@@ -20,7 +20,7 @@ import (
 
 var (
 	// condition captures the ? for the query alone, the name, the operator and the value.
-	condition = lazy.Regexp(`\A(\??)(\w[\w.@-]*)(?:(!?=)(\S+))?\z`)
+	condition = lazy.Regexp(`\A(?:(\??)(\w[\w.@-]*)(?:(!?=)(\S+))?|` + atDefault + `)\z`)
 	// plainForm matches a body that is nothing but a URL-encoded form.
 	plainForm = lazy.Regexp(`\A[\w.%\[\]-]+=[!-~]*\z`)
 )
@@ -88,26 +88,48 @@ func globFold(pattern, text string) bool {
 // A field is a name and a value that a request sends.
 type field struct{ name, value string }
 
-// mayHold reports whether a request may meet one of r's conditions, as one whose body cannot be read does.
-func (r Rule) mayHold(method string, u *url.URL, body func() string) bool {
-	if len(r.When) == 0 {
-		return true
+// An inquiry is a request as the conditions of rules see it.
+type inquiry struct {
+	Evidence
+	method    string
+	url       *url.URL
+	rest      []string // the path under its host's base
+	spellings [][]string
+	inHead    []field
+	inBody    func() (_ []field, readable bool)
+}
+
+func newInquiry(method string, u *url.URL, rest []string, known Evidence, isGraphQL bool) *inquiry {
+	if known.Body == nil {
+		known.Body = func() string { return "" }
 	}
-	inQuery := formFields(u.RawQuery)
-	inBody := sync.OnceValues(func() ([]field, bool) { return bodyFields(method, body()) })
-	return slices.ContainsFunc(r.When, func(text string) bool {
+	return &inquiry{known, method, u, rest, readings(rest), formFields(u.RawQuery), sync.OnceValues(func() ([]field, bool) {
+		fields, ok := bodyFields(method, known.Body())
+		if ok && isGraphQL {
+			return mutationFields(fields, known.Body())
+		}
+		return fields, ok
+	})}
+}
+
+// mayMeet reports whether the request may meet one of r's conditions, as one whose body cannot be read does.
+func (q *inquiry) mayMeet(r Rule) bool {
+	return len(r.When) == 0 || slices.ContainsFunc(r.When, func(text string) bool {
 		parts := condition().FindStringSubmatch(text)
 		if parts == nil {
 			return true
 		}
-		queryOnly, name, operator, value := parts[1] != "", parts[2], parts[3], parts[4]
+		headOnly, name, operator, value := parts[1] != "", parts[2], parts[3], parts[4]
+		if text == atDefault || operator == "=" && value == atDefault {
+			return q.mayGoToDefault(r.Match, name)
+		}
 		meets := func(f field) bool {
 			return strings.EqualFold(f.name, name) && (operator == "" || operator == "=" && hasLine(f.value, value) || operator == "!=" && !globFold(value, f.value))
 		}
-		if met := slices.ContainsFunc(inQuery, meets); met || queryOnly {
+		if met := slices.ContainsFunc(q.inHead, meets); met || headOnly {
 			return met
 		}
-		fields, ok := inBody()
+		fields, ok := q.inBody()
 		return !ok || slices.ContainsFunc(fields, meets)
 	})
 }

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -122,6 +123,21 @@ func addOperation(parties *party.Set, body string) (mutations []string, ok bool)
 	for _, field := range topFields(o.QueryDocument, ast.Mutation) {
 		mutations = append(mutations, field.Name)
 	}
+	_ = o.eachArgument(parties.Add) // a server refuses what fails here
+	return slices.Compact(slices.Sorted(slices.Values(mutations))), true
+}
+
+// mutationFields appends the arguments of a document with a mutation, whether they stand in it or in variables.
+func mutationFields(fields []field, body string) (_ []field, ok bool) {
+	if document, _ := documentOf(body); !strings.Contains(document, "mutation") {
+		return fields, true
+	}
+	o, ok := operationOf(body)
+	ok = ok && o.eachArgument(func(name string, value any) { fields = jsonFields(fields, name, value) }) == nil
+	return fields, ok
+}
+
+func (o operation) eachArgument(visit func(name string, value any)) (failed error) {
 	open := slices.Clone(o.Operations[0].SelectionSet)
 	for _, f := range o.Fragments {
 		open = append(open, f.SelectionSet...)
@@ -132,13 +148,14 @@ func addOperation(parties *party.Set, body string) (mutations []string, ok bool)
 			open = append(open, selection.SelectionSet...)
 		case *ast.Field:
 			for _, argument := range selection.Arguments {
-				value, _ := argument.Value.Value(o.variables) // a server refuses what fails here
-				parties.Add(argument.Name, value)
+				value, err := argument.Value.Value(o.variables)
+				visit(argument.Name, value)
+				failed = cmp.Or(failed, err)
 			}
 			open = append(open, selection.SelectionSet...)
 		}
 	}
-	return slices.Compact(slices.Sorted(slices.Values(mutations))), true
+	return failed
 }
 
 // RepositoryIn returns the one repository that a query in GitHub's schema asks about, or "".

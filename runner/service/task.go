@@ -77,14 +77,19 @@ func (s Service) TaskOf(r Request) string {
 
 func (t Task) hasMutation(name string) bool { return slices.Contains(t.Mutations, name) }
 
-// target returns the segments of an admitted path that the route's first run of wildcards stands for.
-func (r Route) target(path []string) string {
+// wildcards returns the bounds of the route's first run of segments with a *.
+func (r Route) wildcards() (from, to int) {
 	isWild := func(segment string) bool { return strings.Contains(segment, "*") }
-	from := slices.IndexFunc(r.segments, isWild)
-	to := from
-	for to < len(r.segments) && isWild(r.segments[to]) {
+	from = max(0, slices.IndexFunc(r.segments, isWild))
+	for to = from; to < len(r.segments) && isWild(r.segments[to]); {
 		to++
 	}
+	return from, to
+}
+
+// target returns the segments of an admitted path that the route's first run of wildcards stands for.
+func (r Route) target(path []string) string {
+	from, to := r.wildcards()
 	if slices.Contains(r.segments[from:to], "**") {
 		to += len(path) - len(r.segments)
 	}
