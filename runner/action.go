@@ -24,7 +24,7 @@ var errTooLarge = fmt.Errorf("its body is larger than the %d MiB that an approva
 
 // action describes an admitted request to the gate.
 func (r *Runner) action(ctx context.Context, a *api, req *http.Request, body func() string) flow.Action {
-	known := service.Evidence{Body: body}
+	known := service.Evidence{Header: req.Header, Body: body}
 	if judge := CallerOf(ctx).Gate; judge != nil && judge.Mode() != gate.Off {
 		known.DefaultBranch = func(repository *url.URL) string { return transport{r, a}.defaultBranchAt(ctx, repository) }
 	}

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"compress/gzip"
 	"compress/zlib"
 	"crypto/tls"
@@ -80,7 +81,7 @@ func rootsWith(caFile string) (*x509.CertPool, error) {
 func (a *api) admit(req *http.Request) (service.Host, error) {
 	host, err := a.Admit(req.Method, req.URL)
 	if err == nil {
-		err = a.checkAgain(req)
+		err = cmp.Or(a.AdmitCopy(req.URL, req.Header), a.checkAgain(req))
 	}
 	if err != nil {
 		return service.Host{}, refuse("service %s: %w", a.name, err)

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/tongs/tongs/audit"
+	"github.com/tongs/tongs/audit/flow"
 	"github.com/tongs/tongs/ref"
 	"github.com/tongs/tongs/runner"
 	"github.com/tongs/tongs/runner/service"
@@ -224,4 +225,20 @@ func TestCheck(t *testing.T) {
 	for want, handler := range map[string]http.HandlerFunc{"401 Unauthorized": reply(401, token), `without "ok":true`: reply(200, token)} {
 		wantError(t, newSite(t, false, handler).rig(t, runner.Limits{}, withCheck).Check(t.Context(), "api"), want)
 	}
+}
+
+func TestHeadersAreJudgedAndAdmitted(t *testing.T) {
+	s := newSite(t, false, reply(200, ""))
+	r := s.rig(t, runner.Limits{}, func(s *service.Service) {
+		route, err := service.ParseRoute("PUT /**")
+		must(t, err)
+		s.Routes = []service.Rule{{Match: []service.Route{route}, When: []string{"?X-Amz-Acl"}, Policy: flow.Policy{Effect: flow.Critical}}}
+	})
+	req := runner.CallRequest{Service: "api", Method: "PUT", Path: "/a", Headers: map[string]string{"x-amz-acl": "public-read"}}
+	op, err := r.PrepareCall(t.Context(), req)
+	must(t, err)
+	equal(t, op.Action.Effect, flow.Critical)
+	req.Headers = map[string]string{"x-amz-copy-source": "/v2/a"}
+	_, err = r.Call(t.Context(), req)
+	r.wantRefused(t, "a copy from outside the base path", err)
 }

@@ -24,11 +24,7 @@ func (q *inquiry) mayGoToDefault(routes []Route, name string) bool {
 		if !ok || !setsAtTop(q.Body(), name) {
 			return true
 		}
-		for _, f := range slices.Concat(q.inHead, inBody) {
-			if strings.EqualFold(f.name, name) {
-				branches = append(branches, f.value)
-			}
-		}
+		branches = valuesOf(slices.Concat(q.inHead, inBody), name)
 	}
 	return slices.ContainsFunc(routes, func(r Route) bool {
 		if !r.resembles(q.method, q.spellings) {

@@ -11,11 +11,7 @@ import (
 	"strings"
 
 	"github.com/tongs/tongs/audit/flow"
-	"github.com/tongs/tongs/internal/lazy"
 )
-
-// awsAction matches the parameter by which AWS's query APIs act, on a GET too.
-var awsAction = lazy.Regexp(`(?i)(^|[&;])\s*(action|operation)\s*=`)
 
 // unescapeForm is lenient, as servers are: a bad escape spoils only itself.
 func unescapeForm(form string) string {
@@ -26,7 +22,7 @@ func unescapeForm(form string) string {
 type Rule struct {
 	Match []Route `toml:"match"`
 	// When narrows the rule to the requests that meet one of these conditions on a field of the
-	// query or body: "name", "name=value" or "name!=value". With "?name", only the query counts.
+	// query, headers or body: "name", "name=value" or "name!=value". With "?name", the body does not count.
 	// "name=@default" is met unless the field names a branch other than the repository's default
 	// one, and "@default" if the path ends in that. Such a rule can only raise the effect.
 	When []string `toml:"when,omitempty"`
@@ -39,6 +35,7 @@ type Rule struct {
 // Evidence is what can be learned of a request beside its method and URL. Its functions are called
 // only for GraphQL and for a rule with conditions. What they cannot tell, or a nil one, is taken for the worst.
 type Evidence struct {
+	Header http.Header
 	// Body returns "" for one that cannot be read.
 	Body func() string
 	// DefaultBranch returns that of the repository at a URL of the service, or "".
@@ -94,7 +91,7 @@ func (s Service) classify(method string, u *url.URL, known Evidence, byProtocol 
 		p.Effect = flow.Critical
 	case isGraphQL:
 		p.Effect = max(p.Effect, s.GraphQL.effect(method, u, q.Body()))
-	case reads && host.SigV4 != nil && awsAction().MatchString(unescapeForm(u.RawQuery)):
+	case reads && host.SigV4 != nil && q.namesAction():
 		p.Effect = cmp.Or(p.Effect, flow.Write)
 	case reads:
 		p.Effect = cmp.Or(p.Effect, flow.Read)

@@ -2,6 +2,7 @@ package service_test
 
 import (
 	"fmt"
+	"net/http"
 	"net/url"
 	"strings"
 	"testing"
@@ -277,6 +278,39 @@ func TestStandingRules(t *testing.T) {
 	} {
 		if got := fmt.Sprint(classify(t, fromTemplate(t, "github", c.keys), c.request)); got != c.want {
 			t.Errorf("%s, %s: got %s, want %s", c.keys, c.request, got, c.want)
+		}
+	}
+}
+
+func TestAWSHeadersCount(t *testing.T) {
+	s := anyTemplate(t, "aws", "")
+	for request, want := range map[string]flow.Effect{
+		"POST / X-Amz-Target DynamoDB_20120810.PutItem":        flow.Write,
+		"GET / X-Amz-Target DynamoDB_20120810.PutItem":         flow.Write,
+		"POST / X-Amz-Target DynamoDB_20120810.DeleteTable":    flow.Critical,
+		"POST /a X-Amz-Target DynamoDB_20120810.DeleteTable":   flow.Critical,
+		"POST / x-amz-target secretsmanager.PutResourcePolicy": flow.Critical,
+		"PUT /b/k X-Amz-Acl bucket-owner-full-control":         flow.Write,
+		"PUT /b/k X-Amz-Acl public-read":                       flow.Critical,
+		"POST /b/k?uploads X-Amz-Grant-Read id=1":              flow.Critical,
+		"PUT /b/k?x-amz-acl=public-read Accept */*":            flow.Critical,
+	} {
+		words := strings.Fields(request)
+		known := service.Evidence{Header: http.Header{words[2]: {words[3]}}, Body: func() string { return "{}" }}
+		if got := s.Classify(words[0], parse(t, s.BaseURL.String()+words[1]), known).Effect; got != want {
+			t.Errorf("%s: got %s, want %s", request, got, want)
+		}
+	}
+}
+
+func TestACopyNeedsItsSourceToBeReadable(t *testing.T) {
+	for _, keys := range []string{"allow = ['* /own/**']\n", "base_url = 'https://own.s3.eu-west-1.amazonaws.com'\n"} {
+		s := anyTemplate(t, "aws", keys)
+		for source, want := range map[string]bool{"own/a b?versionId=1": true, "/own%2Fa": true, "other/a": false, "own/../other/a": false} {
+			err := s.AdmitCopy(parse(t, s.BaseURL.String()+"/own/b"), http.Header{"X-Amz-Copy-Source": {source}})
+			if (err == nil) != want {
+				t.Errorf("%s%s: got %v", keys, source, err)
+			}
 		}
 	}
 }

@@ -19,7 +19,7 @@ import (
 // This file is what a rule says of fields: those of a request that raise its effect, and those of a reply that are secret or public.
 
 var (
-	// condition captures the ? for the query alone, the name, the operator and the value.
+	// condition captures the ? that leaves out the body, the name, the operator and the value.
 	condition = lazy.Regexp(`\A(?:(\??)(\w[\w.@-]*)(?:(!?=)(\S+))?|` + atDefault + `)\z`)
 	// plainForm matches a body that is nothing but a URL-encoded form.
 	plainForm = lazy.Regexp(`\A[\w.%\[\]-]+=[!-~]*\z`)
@@ -88,6 +88,15 @@ func globFold(pattern, text string) bool {
 // A field is a name and a value that a request sends.
 type field struct{ name, value string }
 
+func valuesOf(fields []field, name string) (values []string) {
+	for _, f := range fields {
+		if strings.EqualFold(f.name, name) {
+			values = append(values, f.value)
+		}
+	}
+	return values
+}
+
 // An inquiry is a request as the conditions of rules see it.
 type inquiry struct {
 	Evidence
@@ -103,7 +112,7 @@ func newInquiry(method string, u *url.URL, rest []string, known Evidence, isGrap
 	if known.Body == nil {
 		known.Body = func() string { return "" }
 	}
-	return &inquiry{known, method, u, rest, readings(rest), formFields(u.RawQuery), sync.OnceValues(func() ([]field, bool) {
+	return &inquiry{known, method, u, rest, readings(rest), headFields(u, known.Header), sync.OnceValues(func() ([]field, bool) {
 		fields, ok := bodyFields(method, known.Body())
 		if ok && isGraphQL {
 			return mutationFields(fields, known.Body())
