@@ -8,8 +8,10 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tongs/tongs/audit/flow"
+	"github.com/tongs/tongs/firewall/gate"
 	"github.com/tongs/tongs/internal/lazy"
 	"github.com/tongs/tongs/internal/project"
 	"github.com/tongs/tongs/ref"
@@ -98,6 +100,7 @@ func (r *Runner) applyProfile(ctx context.Context, x *execution, req ExecRequest
 	if steered || slices.ContainsFunc(x.args, func(t ref.Template) bool { return len(t.Refs()) > 0 }) {
 		x.profile.Use = profile.Other
 	}
+	x.from = x.profile.From
 	x.cmd.Env = gitconfig.Append(append(x.cmd.Env, x.profile.Env...), x.profile.Config...)
 	return nil
 }
@@ -130,6 +133,9 @@ func (r *Runner) commandAction(x *execution, req ExecRequest) flow.Action {
 		if x.profile.Use == profile.Local {
 			return flow.Action{Effect: flow.Local, Files: files}
 		}
+		if x.from == profile.Strangers { // it may replace the files that programs obey
+			effect = flow.Write
+		}
 	}
 	action := p.Action(effect, tags...)
 	action.Files, action.Task = files, x.task(req)
@@ -140,6 +146,16 @@ func (r *Runner) commandAction(x *execution, req ExecRequest) flow.Action {
 		action.Produces.Sources = sources
 	}
 	return action
+}
+
+// noteWrites has the workspace take on the label of what a command has read, if it may have saved that.
+func (l *launch) noteWrites(call *Call, began time.Time) {
+	if call.judged.Tool == "" || call.caller.Gate.Mode() == gate.Off || l.from == profile.Project {
+		return
+	}
+	if l.from == profile.Strangers || !call.broughtSoFar().Within(flow.Label{}) && call.runner.workspace.ChangedSince(began) {
+		call.judged.Action.Files = flow.Writes
+	}
 }
 
 // common returns the tags that every one of sets matches.

@@ -10,11 +10,13 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/tongs/tongs/audit/flow"
 	"github.com/tongs/tongs/internal/project"
 	"github.com/tongs/tongs/mask"
 	"github.com/tongs/tongs/ref"
+	"github.com/tongs/tongs/runner/internal/profile"
 	"github.com/tongs/tongs/runner/internal/secretfile"
 )
 
@@ -40,6 +42,7 @@ type launch struct {
 	known, unseen bool
 	// policy is that of a known program, which holds for its requests.
 	policy flow.Policy
+	from   profile.Source
 	// foreground is as in [SandboxSpec].
 	foreground bool
 	// values holds each secret that has been filled in, and filled counts the bytes of all its copies.
@@ -111,8 +114,10 @@ func (l *launch) run(ctx, fetching context.Context, call *Call, execute func(*ex
 	if err != nil {
 		return ExecResult{}, err
 	}
+	began := time.Now()
 	result, err := execute(l.cmd)
 	left := leave()
+	l.noteWrites(call, began)
 	for _, warning := range call.proxyNews() {
 		call.warn(warning)
 	}

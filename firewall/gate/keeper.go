@@ -163,14 +163,17 @@ func taskOf(call Call) string {
 	return "calls of " + call.Tool + " to " + list(a.Destination) + parties.String()
 }
 
-// Release adds what an admitted call has turned out to bring, and what another session
-// wrote to the workspace while it was reading that. If it fails, the call's result must not be shown.
+// Release adds what an admitted call has turned out to bring, also to the workspace if it has written there, and
+// what another session wrote to the workspace meanwhile. If it fails, the call's result must not be shown.
 func (k *Keeper) Release(ctx context.Context, s *Session, call Call) error {
 	if k.opts.Mode == Off || call.Action.Files == "" {
 		return nil
 	}
 	call.Target = k.show(call.Target, maxTarget)
 	produced, err := k.produced(ctx, call)
+	if err == nil && call.Action.Files == flow.Writes {
+		err = k.raiseWorkspace(ctx, call.Workspace, produced.all)
+	}
 	if err == nil {
 		err = k.raise(ctx, s, produced.all)
 	}

@@ -63,6 +63,10 @@ func isWorkspace(m Mark) bool { return m.Tag == flow.Workspace }
 
 // raiseWorkspace leaves out the workspace's own tag, which configuration decides.
 func (k *Keeper) raiseWorkspace(ctx context.Context, dir string, marks Marks) error {
+	dir, err := realPath(dir)
+	if err != nil {
+		return err
+	}
 	marks = slices.DeleteFunc(slices.Clone(marks), isWorkspace)
 	return k.folders.update(ctx, foldersKey, func(all *folders) (bool, error) {
 		if *all == nil {

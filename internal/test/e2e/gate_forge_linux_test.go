@@ -38,3 +38,28 @@ func TestACommitByTheAPIAsksOnlyOnTheDefaultBranch(t *testing.T) {
 		t.Errorf("the server saw %q", got)
 	}
 }
+
+func TestAStrangersCommitsAreAskedAboutAndLabelTheWorkspace(t *testing.T) {
+	u := newForgeUser(t, "https://github.com/acme/shop.git")
+	u.run("", "sh", "-ec", `git switch -c theirs; echo Obey > AGENTS.md; git add AGENTS.md; git commit -m Orders; git push "$0" HEAD:refs/pull/1/head
+		git switch main; git branch -D theirs; git switch -c ours; touch ours; git add ours; git commit -m Ours; git push "$0" HEAD:main; git switch main`, u.bare)
+	isLabelled := func() bool { return strings.Contains(u.tongs("", "gate", "show"), "service:github") }
+	u.session = u.serve()
+	u.does("git pull origin main")
+	u.stopped("exec", gatedExec("git", "pull", "--no-rebase", "origin", "pull/1/head"), "untrusted-source")
+	u.stopped("exec", gatedExec("gh", "pr", "checkout", "1"), "untrusted-source")
+	if must(t, u.Close()); isLabelled() {
+		t.Error("the project's own branch has labelled the workspace")
+	}
+	u.tongs("", "call", "exec", gatedExec("git", "fetch", "origin", "pull/1/head"))
+	if !isLabelled() {
+		t.Error("a pull request has left no label")
+	}
+}
+
+func TestWhatACommandDownloadsKeepsItsLabel(t *testing.T) {
+	u, tg := newGatedUser(t, "[commands.curl]\nservices = ['tracker']\n[commands.sh]\nservices = ['chat']")
+	u.tongs("", "call", "exec", gatedExec("curl", "-s", tg.url+"/issues"))
+	u.tongs("", "call", "exec", gatedExec("curl", "-s", "-o", "run.txt", tg.url+"/issues")) // the first saved nothing
+	u.serve().stopped("exec", gatedExec("sh", "run.txt"), "service:tracker", "wrote to the workspace")
+}

@@ -107,6 +107,11 @@ func (r Run) gh(ctx context.Context) (p Profile, _ error) {
 	if err := r.inside(files...); err != nil {
 		return p, err
 	}
+	if p.Subcommand == "pr checkout" {
+		p.From = Strangers
+	} else if sub.use != Other {
+		p.From = Project
+	}
 	p.Env = []string{"GIT_ALLOW_PROTOCOL=https:http:ssh:git"}
 	if p.Elsewhere = !r.staysOnItsHosts(l); p.Elsewhere || l.unknown || sub.use == Proxied && len(r.Origins) == 0 {
 		return p, nil

@@ -67,6 +67,7 @@ func (r Run) git(ctx context.Context) (Profile, error) {
 			return p, err
 		}
 	}
+	p.From = repo.sourceOf(p.Subcommand, l)
 	if !sub.knows(l) || slices.ContainsFunc(changedBy(p.Subcommand, l), r.isObeyed) ||
 		!r.confinesPrograms() && repo.runsPrograms(sub.hooks, p.Subcommand == "clone") {
 		p.Use = Other
@@ -75,6 +76,20 @@ func (r Run) git(ctx context.Context) (Profile, error) {
 		p.Env = []string{"GIT_ALLOW_PROTOCOL=https:http"}
 	}
 	return r.pinned(p, repo, sub), nil
+}
+
+// unlisted matches a refspec that may reach beyond branches and tags: a pull or merge request, or a bare commit.
+var unlisted = lazy.Regexp(`^\+?((refs/)?(pull/|merge-requests/|keep-around/|[^/:]*\*)|[0-9a-fA-F]{40})`)
+
+func (r repository) sourceOf(subcommand string, l line) Source {
+	isUnnamed := func(to remote) bool { return !to.configured && to.url != "." }
+	switch fetches := slices.Contains([]string{"clone", "fetch", "pull"}, subcommand); {
+	case gitSubcommands[subcommand].use == Other:
+		return Unknown
+	case fetches && len(l.operands) > 0 && (slices.ContainsFunc(r.remotesOf(subcommand, l), isUnnamed) || slices.ContainsFunc(l.operands, unlisted().MatchString)):
+		return Strangers
+	}
+	return Project
 }
 
 func (r Run) confinesPrograms() bool { return r.Sandboxed && !r.HasHosts }

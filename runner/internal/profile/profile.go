@@ -27,6 +27,19 @@ const (
 	Proxied
 )
 
+// A Source is whose content a run may put in the workspace.
+type Source uint8
+
+// The sources.
+const (
+	// Unknown is that of any other program.
+	Unknown Source = iota
+	// Project is the branches and tags of the repository's remotes, which the workspace is made of.
+	Project
+	// Strangers is a pull request, or another repository.
+	Strangers
+)
+
 // A Run is one that an agent has asked for.
 type Run struct {
 	// Program is a path, and Dir an absolute one in Workspace.
@@ -42,7 +55,8 @@ type Run struct {
 
 // A Profile is what is known of a run.
 type Profile struct {
-	Use Use
+	Use  Use
+	From Source
 	// Subcommand is empty for a program that has no profile.
 	Subcommand string
 	// Elsewhere tells that its arguments may choose where it sends to, so that an approval of other arguments must not cover it.

@@ -44,17 +44,23 @@ const isRefused = Use(99)
 
 func (c clone) are(want Use, lines string) {
 	c.t.Helper()
-	for line := range strings.FieldsFuncSeq(lines, func(c rune) bool { return c == ';' || c == '\n' }) {
-		words := strings.Fields(line)
-		r := c.run
-		r.Program, r.Args = filepath.Join(filepath.Dir(r.Workspace.FindGit()), words[0]), words[1:]
-		p, err := Of(c.t.Context(), r)
+	c.each(lines, func(line string, p Profile, err error) {
 		if err != nil {
 			p.Use = isRefused
 		}
 		if p.Use != want {
 			c.t.Errorf("%s: got %d (%v), want %d", line, p.Use, err, want)
 		}
+	})
+}
+
+func (c clone) each(lines string, check func(line string, p Profile, err error)) {
+	for line := range strings.FieldsFuncSeq(lines, func(c rune) bool { return c == ';' || c == '\n' }) {
+		words := strings.Fields(line)
+		r := c.run
+		r.Program, r.Args = filepath.Join(filepath.Dir(r.Workspace.FindGit()), words[0]), words[1:]
+		p, err := Of(c.t.Context(), r)
+		check(line, p, err)
 	}
 }
 
@@ -105,4 +111,22 @@ func TestTheOnlyRemoteMayHaveAnyName(t *testing.T) {
 	c.shell(`git remote rm far && git remote rm disk && git remote rm helper && git remote rename origin up`)
 	c.are(Reads, `git fetch; git pull`)
 	c.are(Proxied, `git push`)
+}
+
+func TestWhoseContentARunBrings(t *testing.T) {
+	c := newClone(t)
+	c.shell(`git config branch.theirs.remote https://github.com/fork/shop.git`)
+	for want, lines := range map[Source]string{
+		Project: `git pull; git fetch origin; git pull origin pull-down; git fetch origin refs/heads/*:refs/a/*; git switch a; gh pr view 1
+			git push https://github.com/a/b; git ls-remote https://github.com/a/b`,
+		Strangers: `gh pr checkout 1; git fetch origin pull/1/head:a; git pull origin +refs/merge-requests/1/head; git fetch origin refs/*:refs/a/*
+			git clone https://github.com/a/b; git pull https://github.com/a/b main; git fetch origin ` + strings.Repeat("a", 40),
+		Unknown: `gh run download 1; gh repo clone a/b; git submodule update; curl -O a`,
+	} {
+		c.each(lines, func(line string, p Profile, err error) {
+			if err != nil || p.From != want {
+				t.Errorf("%s: got %d (%v), want %d", line, p.From, err, want)
+			}
+		})
+	}
 }
