@@ -1,6 +1,7 @@
 package gate_test
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -73,6 +74,30 @@ func TestTheWorkspaceKeepsItsLabel(t *testing.T) {
 	}
 	if must(writer.ClearWorkspace(t.Context(), dir)); tainted(dir) {
 		t.Error("the label was not cleared")
+	}
+}
+
+func TestALabelFollowsAMovedFolder(t *testing.T) {
+	a, top := newAgent(t, gate.Files(t.TempDir()), gate.Options{}), t.TempDir()
+	in := func(name string) string { return filepath.Join(top, name) }
+	tainted := func(name string) bool { return len(must(a.Workspace(t.Context(), in(name))).Label().Sources) > 0 }
+	check(errors.Join(os.MkdirAll(in("old/work/sub"), 0o700), os.Mkdir(in("old/beside"), 0o700)))
+	a.runs("policy", get("a"), touch(in("old/work"), flow.Writes))
+	check(errors.Join(os.Rename(in("old"), in("new")), os.MkdirAll(in("old/work"), 0o700)))
+	if !tainted("new") || !tainted("new/work") || !tainted("new/work/sub") || tainted("new/beside") {
+		t.Error("the label must hold in the moved folder, inside it and around it, and nowhere else")
+	}
+	if must(a.ClearWorkspace(t.Context(), in("old/work"))); tainted("old/work") || !tainted("new/work") {
+		t.Error("clearing the folder that took its name must clear only that")
+	}
+	if must(a.ClearWorkspace(t.Context(), in("new/work"))); tainted("new/work") {
+		t.Error("the label was not cleared")
+	}
+	a.runs("policy", touch(in("old/work"), flow.Writes))
+	check(errors.Join(os.Remove(in("old/work")), os.Mkdir(in("old/work"), 0o700)))
+	must(a.ClearWorkspace(t.Context(), in("old/work")))
+	if must(a.ClearWorkspace(t.Context(), top)); tainted(".") {
+		t.Error("the label of a deleted folder cannot be cleared")
 	}
 }
 

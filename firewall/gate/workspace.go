@@ -11,11 +11,55 @@ import (
 	"strings"
 
 	"github.com/tongs/tongs/audit/flow"
+	"github.com/tongs/tongs/internal/workspace"
 )
 
 // folders are the marks of every workspace that has any, by path. They are one
-// record, as a folder that lies in another shares files with it.
+// record, as a folder that lies in another shares files with it. Each is there once
+// more as a [place], which still finds it after a move.
 type folders map[string]Marks
+
+// A place is a folder's path, and the identities of it and of the folders above it.
+type place struct {
+	path    string
+	lineage []string
+}
+
+func placeAt(dir string) place {
+	p := place{path: dir}
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		id := workspace.Identity(dir)
+		if id == "" {
+			break
+		}
+		p.lineage = append(p.lineage, id)
+	}
+	return p
+}
+
+// key starts with a byte that no path has. Without a lineage, it is the path.
+func (p place) key() string {
+	if len(p.lineage) == 0 {
+		return p.path
+	}
+	return "\x00" + strings.Join(p.lineage, " ") + "\x00" + p.path
+}
+
+func placeOf(key string) place {
+	if parts := strings.Split(key, "\x00"); len(parts) == 3 {
+		return place{parts[2], strings.Fields(parts[1])}
+	}
+	return place{path: key}
+}
+
+func (p place) holds(inner place) bool {
+	if len(p.lineage) > 0 && len(inner.lineage) > 0 {
+		return slices.Contains(inner.lineage, p.lineage[0])
+	}
+	return contains(p.path, inner.path)
+}
+
+func (p place) overlaps(other place) bool { return p.holds(other) || other.holds(p) }
 
 const foldersKey = "labels"
 
@@ -37,8 +81,6 @@ func contains(outer, inner string) bool {
 	return outer == inner || outer != "" && inner != "" && strings.HasPrefix(slashed(inner), slashed(outer))
 }
 
-func overlap(a, b string) bool { return contains(a, b) || contains(b, a) }
-
 // Workspace returns the marks of a folder's files, with those of the workspaces
 // that lie in it or around it.
 func (k *Keeper) Workspace(ctx context.Context, dir string) (Marks, error) {
@@ -51,8 +93,12 @@ func (k *Keeper) Workspace(ctx context.Context, dir string) (Marks, error) {
 		marks = append(marks, Mark{Tag: flow.Workspace})
 	}
 	all, err := k.folders.get(ctx, foldersKey)
+	if len(all) == 0 {
+		return marks, err
+	}
+	here := placeAt(dir)
 	for _, other := range slices.Sorted(maps.Keys(all)) {
-		if overlap(other, dir) {
+		if here.overlaps(placeOf(other)) {
 			marks = marks.with(all[other])
 		}
 	}
@@ -73,7 +119,9 @@ func (k *Keeper) raiseWorkspace(ctx context.Context, dir string, marks Marks) er
 			*all = folders{}
 		}
 		if len(marks) > 0 {
-			(*all)[dir] = (*all)[dir].with(marks)
+			for _, key := range []string{dir, placeAt(dir).key()} {
+				(*all)[key] = (*all)[key].with(marks)
+			}
 		}
 		return len(*all) > 0, nil
 	})
@@ -91,15 +139,26 @@ func (k *Keeper) ClearWorkspace(ctx context.Context, dir string) (others []strin
 		return nil, err
 	}
 	err = k.folders.update(ctx, foldersKey, func(all *folders) (bool, error) {
-		maps.DeleteFunc(*all, func(other string, _ Marks) bool { return contains(dir, other) && isSameOrGone(other, dir) })
-		others = slices.DeleteFunc(slices.Sorted(maps.Keys(*all)), func(other string) bool { return !overlap(other, dir) })
+		here := placeAt(dir)
+		others = nil
+		for key := range *all {
+			if other := placeOf(key); here.holds(other) && other.isSameOrGone(here) {
+				delete(*all, key)
+			} else if here.overlaps(other) {
+				others = append(others, other.path)
+			}
+		}
 		return len(*all) > 0, nil
 	})
-	return others, err
+	slices.Sort(others)
+	return slices.Compact(others), err
 }
 
-func isSameOrGone(other, dir string) bool {
-	a, err := os.Stat(other)
-	b, dirErr := os.Stat(dir)
+func (p place) isSameOrGone(as place) bool {
+	if len(p.lineage) > 0 && len(as.lineage) > 0 {
+		return p.lineage[0] == as.lineage[0] || p.lineage[0] != workspace.Identity(p.path)
+	}
+	a, err := os.Stat(p.path)
+	b, dirErr := os.Stat(as.path)
 	return errors.Is(err, fs.ErrNotExist) || err == nil && dirErr == nil && os.SameFile(a, b)
 }

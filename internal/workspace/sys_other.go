@@ -1,4 +1,4 @@
-//go:build !linux && !darwin
+//go:build !linux && !darwin && !windows
 
 package workspace
 
@@ -8,3 +8,6 @@ import (
 )
 
 func changeTime(info fs.FileInfo) time.Time { return info.ModTime() }
+
+// Identity is "", as nothing here tells a folder from a later one.
+func Identity(string) string { return "" }
