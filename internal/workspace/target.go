@@ -75,7 +75,7 @@ func (w Workspace) Write(name string, fill func(io.Writer) error) error {
 	return w.put(t, fill)
 }
 
-// Replace creates or replaces a file, and keeps its mode. Unlike [Workspace.Write] it
+// Replace creates or replaces a file, and keeps its mode and attributes. Unlike [Workspace.Write] it
 // takes programs and obeyed files, but only if t is still what its name leads to.
 func (w Workspace) Replace(t Target, data []byte) error {
 	now, err := w.Locate(t.Name)
@@ -111,7 +111,7 @@ func (w Workspace) put(t Target, fill func(io.Writer) error) error {
 	}
 	return atomicfile.Write(dir, base, old.Mode().Perm(), func(f io.Writer) error {
 		// The umask has had its say, which is for new files.
-		return errors.Join(f.(*os.File).Chmod(old.Mode().Perm()), fill(f))
+		return errors.Join(f.(*os.File).Chmod(old.Mode().Perm()), copyAttributes(dir, base, f.(*os.File)), fill(f))
 	})
 }
 
