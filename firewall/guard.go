@@ -26,6 +26,8 @@ type Config struct {
 	Workspace string
 	// Private lists folders that are off limits even inside the workspace.
 	Private []string
+	// Stranger tells that Workspace is not the user's own, so that git's settings in it lead to no file outside.
+	Stranger bool
 	// Block lists globs to block beside the built-in names. They match in any letter
 	// case, and ** crosses folders. As in .gitignore, one that names a folder covers
 	// what is in it, and one with no slash before its end matches at any depth.
@@ -83,6 +85,7 @@ func New(sanitizer mask.Sanitizer, cfg Config) (*Guard, error) {
 	if g.workspace, err = workspace.New(cfg.Workspace, cfg.Private...); err != nil {
 		return nil, err
 	}
+	g.workspace = g.workspace.OfStranger(cfg.Stranger)
 	if dir, err := filepath.Abs(cfg.Workspace); err == nil {
 		target, _ := filepath.EvalSymlinks(dir) // the workspace has just done so
 		g.dirs = []string{dir, target}

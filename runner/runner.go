@@ -76,6 +76,8 @@ type Config struct {
 	// ConfineAll sandboxes every command and gives none a real value, for a client
 	// that must be taken as hostile: unconfined, git or psql can start a shell.
 	ConfineAll bool
+	// Stranger tells that Workspace is not the user's own, so that git's settings in it lead to no file outside.
+	Stranger bool
 	// Detector finds the secrets in replies and output that the sanitizer does not know. If nil, the built-in rules do.
 	Detector detect.Finder
 	// Advise, if set, returns the advice to give in place of a refusal's own.
@@ -160,7 +162,7 @@ func New(leases lease.LeaseManager, sanitizer mask.Sanitizer, sink audit.Sink, c
 	r := &Runner{
 		sandboxEnv: slices.Clone(cfg.SandboxEnv), secretEnv: slices.Clone(cfg.SecretEnv), withheld: slices.Clone(cfg.Withheld),
 		leases: leases, sanitizer: sanitizer, sink: sink, advise: cfg.Advise, store: cfg.Store, locks: cfg.Locks,
-		workspace: ws, projects: project.Records(cfg.Projects), limits: l, count: new(atomic.Int64),
+		workspace: ws.OfStranger(cfg.Stranger), projects: project.Records(cfg.Projects), limits: l, count: new(atomic.Int64),
 		backgrounds: &backgrounds{last: map[string]int{}}, sessions: new(sync.Map), detector: cmp.Or[detect.Finder](cfg.Detector, detect.Default()),
 		chains: map[ref.Ref]*chain{}, memory: cfg.Memory,
 		apis: map[string]*api{}, programs: map[string]program{}, proxy: cfg.Proxy, sandbox: cfg.Sandbox, confineAll: cfg.ConfineAll,

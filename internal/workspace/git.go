@@ -45,6 +45,39 @@ type Git struct {
 	Bare bool
 
 	tops, included []string
+	// open is the only way to a path that the repository names.
+	open opener
+}
+
+type opener = func(string, int, fs.FileMode) (*os.File, error)
+
+// openForGit has no file outside a stranger's workspace, just as their sandbox has none.
+func (w Workspace) openForGit(name string, flag int, perm fs.FileMode) (*os.File, error) {
+	if !w.stranger {
+		return os.OpenFile(name, flag, perm)
+	}
+	root, err := os.OpenRoot(w.dir)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	if rel, inside := strings.CutPrefix(name, w.dir); inside && (rel == "" || os.IsPathSeparator(rel[0])) {
+		if f, err := root.OpenFile("."+rel, flag, perm); err == nil {
+			return f, nil
+		}
+	}
+	return nil, fs.ErrNotExist
+}
+
+// list returns nothing for a folder that is missing.
+func (g Git) list(dir string) []fs.DirEntry {
+	f, err := g.open(under(dir, "."), readNow, 0) // so never a pipe or a device
+	if err != nil {
+		return nil
+	}
+	defer f.Close()
+	entries, _ := f.ReadDir(-1) // git finds no more either
+	return entries
 }
 
 // A GitSetting has its key as git prints it. Own tells that it is the repository's, not the user's or the system's.
@@ -54,28 +87,36 @@ type GitSetting struct {
 }
 
 // ReadGit reads the settings for the working tree at dir whose keys match a pattern: the system's,
-// the user's and, if repository is set, those of the repository that dir is in. An includeIf counts
-// whatever its condition.
-func ReadGit(ctx context.Context, git, dir string, repository bool, keys string) (g Git, _ error) {
+// the user's and those of the repository that dir is in. An includeIf counts whatever its condition.
+func (w Workspace) ReadGit(ctx context.Context, git, dir, keys string) (Git, error) {
+	g := Git{open: w.openForGit}
+	err := g.read(ctx, git, keys, append([]source{{}}, g.find(dir)...))
+	return g, err
+}
+
+// UsersGit is [Workspace.ReadGit] for the system's and the user's settings alone.
+func UsersGit(ctx context.Context, git, dir string) (Git, error) {
+	g := Git{tops: []string{dir}}
+	err := g.read(ctx, git, "", []source{{}})
+	return g, err
+}
+
+// A source is a file of settings, or with no name the system's and the user's.
+type source struct {
+	file string
+	own  bool
+}
+
+func (g *Git) read(ctx context.Context, git, keys string, sources []source) error {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
-	type source struct {
-		file string
-		own  bool
-	}
-	sources := []source{{}}
-	if g.tops = []string{dir}; repository {
-		for _, file := range g.find(dir) {
-			sources = append(sources, source{file, true})
-		}
-	}
 	for i := 0; i < len(sources); i++ {
 		if i == maxGitFiles {
-			return g, errors.New("its settings include too many files")
+			return errors.New("its settings include too many files")
 		}
-		out, err := askGit(ctx, git, sources[i].file, keys)
+		out, err := g.ask(ctx, git, sources[i], keys)
 		if err != nil {
-			return g, err
+			return err
 		}
 		for fields := strings.Split(out, "\x00"); len(fields) > 1; fields = fields[2:] {
 			origin, ok := strings.CutPrefix(fields[0], "file:")
@@ -90,7 +131,7 @@ func ReadGit(ctx context.Context, git, dir string, repository bool, keys string)
 			}
 		}
 	}
-	return g, nil
+	return nil
 }
 
 func (g Git) namedHooks() (paths []string) {
@@ -104,24 +145,23 @@ func (g Git) namedHooks() (paths []string) {
 	return paths
 }
 
-// Hooks returns every folder in which git may look for one.
-func (g Git) Hooks() []string {
+// Hooks returns the names in every folder in which git may look for one.
+func (g Git) Hooks() (names []string) {
 	paths := g.namedHooks()
 	for _, dir := range g.Dirs {
 		paths = append(paths, under(dir, "hooks"))
 	}
-	return paths
+	for _, path := range paths {
+		for _, e := range g.list(path) {
+			names = append(names, e.Name())
+		}
+	}
+	return names
 }
 
-// GitPaths returns the hook folders and included files that git's settings name, as [ReadGit]
-// finds them. The paths are absolute but not clean, as .. after a link is not where it seems: see [Trail].
-func GitPaths(ctx context.Context, git, dir string, repository bool) ([]string, error) {
-	g, err := ReadGit(ctx, git, dir, repository, "")
-	if err != nil {
-		return nil, err
-	}
-	return append(g.namedHooks(), g.included...), nil
-}
+// Paths returns the hook folders and included files that the settings name. They are
+// absolute but not clean, as .. after a link is not where it seems: see [Trail].
+func (g Git) Paths() []string { return append(g.namedHooks(), g.included...) }
 
 // under is [filepath.Join] without the cleaning, unless name is absolute.
 func under(dir, name string) string {
@@ -133,22 +173,20 @@ func under(dir, name string) string {
 
 // find notes the tops of dir's working tree and its linked ones, and returns the files that may hold their settings.
 // It does not ask git, which passes over a repository once a command has spoilt its HEAD.
-func (g *Git) find(dir string) (files []string) {
-	g.tops = nil
+func (g *Git) find(dir string) (files []source) {
 	add := func(gitDir string) {
-		files = append(files, under(gitDir, "config"), under(gitDir, "config.worktree"))
-		if common := pointer(under(gitDir, "commondir"), "", ""); common != "" { // a linked worktree shares the main one's
-			files, gitDir = append(files, under(common, "config")), common
+		files = append(files, source{under(gitDir, "config"), true}, source{under(gitDir, "config.worktree"), true})
+		if common := g.pointer(under(gitDir, "commondir"), "", ""); common != "" { // a linked worktree shares the main one's
+			files, gitDir = append(files, source{under(common, "config"), true}), common
 		}
 		g.Dirs = append(g.Dirs, gitDir)
-		linked, _ := os.ReadDir(under(gitDir, "worktrees")) // most repositories have none
-		for _, e := range linked {
+		for _, e := range g.list(under(gitDir, "worktrees")) {
 			own := under(under(gitDir, "worktrees"), e.Name())
-			if top, _ := filepath.Split(pointer(under(own, "gitdir"), "", "")); top != "" {
+			if top, _ := filepath.Split(g.pointer(under(own, "gitdir"), "", "")); top != "" {
 				g.tops = append(g.tops, top)
 			}
-			if _, err := os.Lstat(under(own, "config.worktree")); err == nil {
-				files = append(files, under(own, "config.worktree"))
+			if slices.ContainsFunc(g.list(own), func(e fs.DirEntry) bool { return e.Name() == "config.worktree" }) {
+				files = append(files, source{under(own, "config.worktree"), true})
 			}
 		}
 	}
@@ -158,7 +196,7 @@ func (g *Git) find(dir string) (files []string) {
 	for top := dir; ; top = filepath.Dir(top) {
 		dotGit := filepath.Join(top, ".git")
 		if _, err := os.Lstat(dotGit); err == nil {
-			add(pointer(dotGit, "gitdir: ", dotGit))
+			add(g.pointer(dotGit, "gitdir: ", dotGit))
 			g.tops = append(g.tops, top)
 			return files
 		}
@@ -175,8 +213,8 @@ func isGitDir(dir string) bool {
 }
 
 // pointer returns the path that a file of git's holds after prefix, or else fallback.
-func pointer(file, prefix, fallback string) string {
-	f, err := openRegular(os.OpenFile, file)
+func (g Git) pointer(file, prefix, fallback string) string {
+	f, err := openRegular(g.open, file)
 	if err != nil {
 		return fallback
 	}
@@ -186,14 +224,17 @@ func pointer(file, prefix, fallback string) string {
 	return under(dir, strings.TrimRight(strings.TrimPrefix(string(text), prefix), "\r\n"))
 }
 
-// askGit returns the origin and the entry of each setting that names a path or matches keys, in one
-// file or, for "", in the system's and the user's own.
-func askGit(ctx context.Context, git, file, keys string) (string, error) {
+// ask returns the origin and the entry of each setting that names a path or matches keys.
+func (g Git) ask(ctx context.Context, git string, from source, keys string) (string, error) {
 	cmd := exec.CommandContext(ctx, git, "config", "--no-includes", "--null", "--show-origin", "--type=path")
 	cmd.Env = append(os.Environ(), "GIT_DIR="+os.DevNull) // so that it finds no repository by itself
 	cmd.Dir = filepath.Dir(git)
-	if file != "" {
-		f, err := openRegular(os.OpenFile, file)
+	if from.file != "" {
+		open := os.OpenFile
+		if from.own {
+			open = g.open
+		}
+		f, err := openRegular(open, from.file)
 		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 			return "", nil
 		} else if err != nil {
@@ -222,15 +263,15 @@ func (w Workspace) FindGit() string {
 	return ""
 }
 
-// namedByGit returns those of the [GitPaths] that lead into the workspace, relative to it.
+// namedByGit returns those of the [Git.Paths] that lead into the workspace, relative to it.
 // Without git, nothing obeys them.
 func (w Workspace) namedByGit() (inside []string, _ error) {
 	git := w.FindGit()
 	if git == "" {
 		return nil, nil
 	}
-	paths, err := GitPaths(context.Background(), git, w.dir, true)
-	for _, path := range paths {
+	g, err := w.ReadGit(context.Background(), git, w.dir, "")
+	for _, path := range g.Paths() {
 		_, target := Trail(path)
 		if rel, err := w.Resolve(target); err == nil {
 			inside = append(inside, rel)

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"testing"
 )
 
@@ -95,5 +96,29 @@ func TestEverySettingThatGitReadsIsConsulted(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestAStrangersSettingsLeadNowhereOutside(t *testing.T) {
+	for name, script := range map[string]string{
+		"include":     `printf '[include]\npath = %s/broken' ~ >.git/config`,
+		"up":          `printf '[include]\npath = ../../other/../broken' >.git/config`,
+		"link":        `ln -s ~/broken .git/config`,
+		"commondir":   `echo ~/other >.git/commondir`,
+		"gitdir":      `rmdir .git; echo gitdir: ~/other >.git`,
+		"hook folder": `printf '[core]\nhooksPath = %s/other' ~ >.git/config`,
+	} {
+		home := t.TempDir()
+		t.Setenv("HOME", home)
+		const start = `cd; mkdir -p work/.git other; echo '[' >broken; printf '[core]\nhooksPath = a' >other/config; cd work; `
+		must(t, exec.Command("sh", "-ec", start+script).Run())
+		w, err := New(filepath.Join(home, "work"))
+		must(t, err)
+		for _, stranger := range []bool{false, true} {
+			g, err := w.OfStranger(stranger).ReadGit(t.Context(), w.FindGit(), w.dir, "")
+			if saw := err != nil || len(g.Hooks()) > 0 || slices.Contains(g.Paths(), w.Join("a")); saw == stranger {
+				t.Errorf("%s, for a stranger %t: got %+v, %v", name, stranger, g, err)
+			}
+		}
 	}
 }

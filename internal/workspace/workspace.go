@@ -6,7 +6,6 @@ package workspace
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -32,6 +31,8 @@ const readNow = os.O_RDONLY | syscall.O_NONBLOCK
 type Workspace struct {
 	dir     string   // absolute, with no link in it
 	private []string // absolute
+	// stranger tells that git's settings in it must not lead to a file outside being opened.
+	stranger bool
 }
 
 // New returns the workspace at dir, in which the private folders are off limits.
@@ -64,7 +65,10 @@ func New(dir string, private ...string) (Workspace, error) {
 
 // At returns the workspace at another folder, which is absolute and has no link in it. The
 // same folders are off limits.
-func (w Workspace) At(dir string) Workspace { return Workspace{dir, w.private} }
+func (w Workspace) At(dir string) Workspace { return Workspace{dir, w.private, w.stranger} }
+
+// OfStranger returns w for a client who must learn nothing of the files around it.
+func (w Workspace) OfStranger(stranger bool) Workspace { return Workspace{w.dir, w.private, stranger} }
 
 // Path is absolute, or empty for the zero Workspace.
 func (w Workspace) Path() string { return w.dir }
@@ -224,7 +228,7 @@ func (w Workspace) Open(name string) (*os.File, error) {
 	return openRegular(root.OpenFile, rel)
 }
 
-func openRegular(open func(string, int, fs.FileMode) (*os.File, error), name string) (*os.File, error) {
+func openRegular(open opener, name string) (*os.File, error) {
 	f, err := open(name, readNow, 0)
 	if err != nil {
 		return nil, err

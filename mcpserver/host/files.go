@@ -36,6 +36,7 @@ func (h *Home) newGuard(f *config.File, sanitizer mask.Sanitizer, workspace stri
 	}
 	settings := f.FirewallConfig()
 	settings.Workspace, settings.Private, settings.Detector = workspace, private, rules
+	settings.Stranger = h.workspaces != ""
 	guard, err := firewall.New(sanitizer, settings)
 	if err != nil {
 		return nil, fmt.Errorf("[firewall] %w", err)

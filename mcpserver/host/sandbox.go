@@ -32,7 +32,7 @@ func (h *Home) addSandbox(cfg *runner.Config, f *config.File) error {
 	if err != nil {
 		return fmt.Errorf("[sandbox] %w", err)
 	}
-	cfg.Sandbox, cfg.SandboxEnv, cfg.ConfineAll = box, f.Sandbox.Env, h.confineAll
+	cfg.Sandbox, cfg.SandboxEnv, cfg.ConfineAll, cfg.Stranger = box, f.Sandbox.Env, h.confineAll, h.workspaces != ""
 	cfg.SecretEnv, err = secretVariables(f)
 	// A scope of all variables names none.
 	cfg.SecretEnv = slices.DeleteFunc(cfg.SecretEnv, func(pattern string) bool { return strings.Trim(pattern, "*") == "" })

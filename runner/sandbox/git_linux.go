@@ -19,16 +19,21 @@ type gitSettings struct {
 
 // readGitSettings returns none if git is missing. It passes over those of a stranger's
 // workspace, which could have git read any file for them.
-func (v *view) readGitSettings(ctx context.Context, strangers bool) (g gitSettings, _ error) {
+func (v *view) readGitSettings(ctx context.Context, strangers bool) (g gitSettings, err error) {
 	git := v.lookPath("git")
 	if git == "" {
 		return g, nil
 	}
-	paths, err := workspace.GitPaths(ctx, git, v.workspace, !strangers)
+	var settings workspace.Git
+	if strangers {
+		settings, err = workspace.UsersGit(ctx, git, v.workspace)
+	} else {
+		settings, err = workspace.Workspace{}.ReadGit(ctx, git, v.workspace, "")
+	}
 	if err != nil {
 		return g, fmt.Errorf("git cannot say where its hooks are (%w); see what `git config --list` says in the workspace", err)
 	}
-	for _, path := range paths {
+	for _, path := range settings.Paths() {
 		links, target := workspace.Trail(path)
 		g.obeyed = append(append(g.obeyed, links...), target)
 	}

@@ -122,7 +122,7 @@ func (r Run) gh(ctx context.Context) (p Profile, _ error) {
 	}
 	var repo repository
 	if git := r.Workspace.FindGit(); git != "" && !r.confinesPrograms() {
-		repo = openRepository(ctx, git, r.Dir)
+		repo = openRepository(ctx, r.Workspace, git, r.Dir)
 	}
 	if !repo.runsPrograms(sub.hooks, true) {
 		p.Use = sub.use

@@ -60,7 +60,7 @@ func (r Run) git(ctx context.Context) (Profile, error) {
 		return p, nil
 	}
 
-	repo := openRepository(ctx, r.Program, r.Dir)
+	repo := openRepository(ctx, r.Workspace, r.Program, r.Dir)
 	if sub.use > Local {
 		p.Elsewhere = l.unknown // any operand may then be the remote
 		if err := r.checkRemotes(&p, repo.remotesOf(p.Subcommand, l)); err != nil {

@@ -3,7 +3,6 @@ package profile
 import (
 	"context"
 	"net/url"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -37,8 +36,8 @@ type repository struct {
 	err error
 }
 
-func openRepository(ctx context.Context, git, dir string) repository {
-	g, err := workspace.ReadGit(ctx, git, dir, true, programKeys+"|"+remoteKeys)
+func openRepository(ctx context.Context, w workspace.Workspace, git, dir string) repository {
+	g, err := w.ReadGit(ctx, git, dir, programKeys+"|"+remoteKeys)
 	return repository{g, err}
 }
 
@@ -53,13 +52,7 @@ func (r repository) runsPrograms(hooks string, needsNone bool) bool {
 		return true
 	}
 	runs := regexp.MustCompile(strings.TrimSuffix(anyHook+"|"+hooks, "|"))
-	for _, dir := range r.Hooks() {
-		entries, _ := os.ReadDir(dir) // git finds none either
-		if slices.ContainsFunc(entries, func(e os.DirEntry) bool { return !strings.Contains(e.Name(), ".") && runs.MatchString(e.Name()) }) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(r.Hooks(), func(name string) bool { return !strings.Contains(name, ".") && runs.MatchString(name) })
 }
 
 // values returns those of the keys that start and end so.
@@ -166,7 +159,7 @@ func Reroute(ctx context.Context, dir string, args []string, origins []*url.URL,
 			rest = rest[1:]
 		}
 	}
-	repo := openRepository(ctx, git, dir)
+	repo := openRepository(ctx, w, git, dir)
 	for _, s := range repo.Settings {
 		if strings.HasSuffix(s.Key, ".proxy") && proxy != "" {
 			settings = append(settings, gitconfig.Setting{Key: s.Key, Value: proxy})
