@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -163,6 +164,28 @@ func (g Git) Hooks() (names []string) {
 // absolute but not clean, as .. after a link is not where it seems: see [Trail].
 func (g Git) Paths() []string { return append(g.namedHooks(), g.included...) }
 
+// Nested returns the Paths of another working tree, which lies in g's. If its settings cannot be
+// read, that is all of it.
+func (g Git) Nested(ctx context.Context, git, top string) []string {
+	inner := Git{open: g.open, Settings: slices.DeleteFunc(slices.Clone(g.Settings), func(s GitSetting) bool { return s.Own })}
+	if inner.read(ctx, git, "", slices.DeleteFunc(inner.find(top), g.namesNoPath)) != nil {
+		return []string{top}
+	}
+	return inner.Paths()
+}
+
+// namesNoPath spares most of a workspace's repositories a run of git. A key has no escapes.
+func (g Git) namesNoPath(s source) bool {
+	const most = 1 << 20
+	f, err := openRegular(g.open, s.file)
+	if err != nil {
+		return errors.Is(err, fs.ErrNotExist)
+	}
+	defer f.Close()
+	text, err := io.ReadAll(io.LimitReader(f, most))
+	return err == nil && len(text) < most && !bytes.Contains(bytes.ToLower(text), []byte("path"))
+}
+
 // under is [filepath.Join] without the cleaning, unless name is absolute.
 func under(dir, name string) string {
 	if filepath.IsAbs(name) {
@@ -263,15 +286,19 @@ func (w Workspace) FindGit() string {
 	return ""
 }
 
-// namedByGit returns those of the [Git.Paths] that lead into the workspace, relative to it.
-// Without git, nothing obeys them.
-func (w Workspace) namedByGit() (inside []string, _ error) {
+// namedByGit returns those of the [Git.Paths] that lead into the workspace, relative to it, also
+// for the nested working trees. Without git, nothing obeys them.
+func (w Workspace) namedByGit(nested []string) (inside []string, _ error) {
 	git := w.FindGit()
 	if git == "" {
 		return nil, nil
 	}
 	g, err := w.ReadGit(context.Background(), git, w.dir, "")
-	for _, path := range g.Paths() {
+	paths := g.Paths()
+	for _, top := range nested {
+		paths = append(paths, g.Nested(context.Background(), git, w.Join(top))...)
+	}
+	for _, path := range paths {
 		_, target := Trail(path)
 		if rel, err := w.Resolve(target); err == nil {
 			inside = append(inside, rel)

@@ -78,6 +78,10 @@ func TestEverySettingThatGitReadsIsConsulted(t *testing.T) {
 		"global":           {`git config --global core.hooksPath '~/main/checks'`, "main", "checks/pre-commit"},
 		"global include":   {`git config --global includeIf.onbranch:x.path main/team.cfg`, "main", "team.cfg"},
 		"up from a link":   {`mkdir a; ln -s main/a ~/way; git config core.hooksPath '~/way/../checks'`, "main", "checks/pre-commit"},
+		"nested":           {`git init -q a/b; git -C a/b config core.hooksPath checks`, "main", "a/b/checks/pre-commit"},
+		"nested, upwards":  {`git init -q a; git -C a config include.path more; git config --file a/.git/more core.hooksPath ../checks`, "main", "checks/pre-commit"},
+		"nested, global":   {`git init -q a; git config --global core.hooksPath checks`, "main", "a/checks/pre-commit"},
+		"nested, damaged":  {`git init -q a; echo '[path' >a/.git/config`, "main", "a/any"},
 		"bare repository":  {`git init -q --bare mirror`, "main", "mirror/hooks/update"},
 	} {
 		t.Run(name, func(t *testing.T) {

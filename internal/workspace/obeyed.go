@@ -80,12 +80,21 @@ func (w Workspace) obeys(name, rel string) bool {
 	if IsObeyed(rel) || filepath.IsLocal(name) && IsObeyed(name) {
 		return true
 	}
-	named, err := w.namedByGit()
+	links, nested := w.linksAndRepositories()
+	named, err := w.namedByGit(nested)
 	isNamed := func(path string) bool {
 		return slices.ContainsFunc(named, func(n string) bool { return isWithin(path, n) }) || w.isObeyedByRepository(path)
 	}
+	// CLAUDE.md and git's hooks are often links to files with ordinary names.
+	leadsHere := func(link string) bool {
+		if !IsObeyed(link) && !isNamed(link) {
+			return false
+		}
+		target, err := w.Resolve(link)
+		return err == nil && target != "." && isWithin(rel, target)
+	}
 	// If git cannot say where its hooks are, any file may be one.
-	return err != nil || isNamed(rel) || w.isLinkedFromObeyed(rel, isNamed)
+	return err != nil || isNamed(rel) || slices.ContainsFunc(links, leadsHere)
 }
 
 // isObeyedByRepository finds the hooks and settings of a repository whose folder is not named .git.
@@ -107,23 +116,24 @@ func isWithin(path, other string) bool {
 	return other == "." || strings.HasPrefix(strings.ToLower(filepath.ToSlash(path)+"/"), strings.ToLower(filepath.ToSlash(other)+"/"))
 }
 
-// isLinkedFromObeyed looks for an obeyed link to rel or to a folder above it. CLAUDE.md
-// and git's hooks are often links to files with ordinary names.
-func (w Workspace) isLinkedFromObeyed(rel string, isNamed func(string) bool) (found bool) {
+// linksAndRepositories returns the workspace's links, and the tops of the working trees below its own.
+func (w Workspace) linksAndRepositories() (links, nested []string) {
 	_ = fs.WalkDir(os.DirFS(w.dir), ".", func(name string, e fs.DirEntry, err error) error {
-		switch {
-		case err != nil: // no program of the user's can list it either
-		case e.IsDir() && (HoldsPackages(e.Name()) || strings.HasSuffix(name, ".git/objects")):
-			return fs.SkipDir
-		case e.Type()&fs.ModeSymlink != 0 && (IsObeyed(name) || isNamed(name)):
-			target, err := w.Resolve(name)
-			if found = err == nil && target != "." && isWithin(rel, target); found {
-				return fs.SkipAll
-			}
+		if err != nil {
+			return nil //nolint:nilerr // no program of the user's can list it either
 		}
-		return nil //nolint:nilerr // the walk goes on
+		if e.IsDir() && (HoldsPackages(e.Name()) || strings.HasSuffix(name, ".git/objects")) {
+			return fs.SkipDir
+		}
+		if e.Type()&fs.ModeSymlink != 0 {
+			links = append(links, name)
+		}
+		if top, ok := strings.CutSuffix(name, "/.git"); ok {
+			nested = append(nested, top)
+		}
+		return nil
 	})
-	return found
+	return links, nested
 }
 
 // mustNameFile refuses a name that would not mean what its author thinks.

@@ -33,14 +33,13 @@ func (v *view) readGitSettings(ctx context.Context, strangers bool) (g gitSettin
 	if err != nil {
 		return g, fmt.Errorf("git cannot say where its hooks are (%w); see what `git config --list` says in the workspace", err)
 	}
-	for _, path := range settings.Paths() {
-		links, target := workspace.Trail(path)
-		g.obeyed = append(append(g.obeyed, links...), target)
+	if g.obeyed = trails(settings.Paths()); !strangers {
+		v.namedIn = func(top string) []string { return trails(settings.Nested(ctx, git, top)) }
 	}
 	// Who the person is depends on the conditions of includes, which only git can judge.
-	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	brief, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, git, "config", "--null", "--get-regexp", `^user\.(name|email)$`)
+	cmd := exec.CommandContext(brief, git, "config", "--null", "--get-regexp", `^user\.(name|email)$`)
 	if cmd.Dir = v.workspace; strangers {
 		cmd.Dir = "/"
 	}
@@ -51,6 +50,15 @@ func (v *view) readGitSettings(ctx context.Context, strangers bool) (g gitSettin
 		g.identity += fmt.Sprintf("\t%s = \"%s\"\n", key, quote.Replace(value))
 	}
 	return g, nil
+}
+
+// trails returns where paths lead, and the links on the way.
+func trails(paths []string) (all []string) {
+	for _, path := range paths {
+		links, target := workspace.Trail(path)
+		all = append(append(all, links...), target)
+	}
+	return all
 }
 
 // gcSettings keep git gc away from other worktrees, which look deleted from inside and may be read-only.

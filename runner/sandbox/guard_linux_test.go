@@ -211,3 +211,11 @@ func TestNamesThatOnlyLookObeyed(t *testing.T) {
 	r.outside(newRepository + `git commit -q --allow-empty -m first`)
 	r.sh(`git branch config; git branch hooks/claude.md; mkdir -p node_modules/a/.github hooks; touch config`)
 }
+
+func TestANestedRepositorysHooksAreGuarded(t *testing.T) {
+	r := newRig(t)
+	r.write("one", "a/checks/pre-commit", "a/code")
+	r.outside(newRepository + `git init -q a; git -C a config core.hooksPath checks; git init -q b; git -C b config core.hooksPath later`)
+	r.denied(`echo two >a/checks/pre-commit`)
+	r.fails(`echo two >a/code; mkdir b/later; echo two >b/later/pre-commit`, `"b/later" is now`)
+}

@@ -123,8 +123,10 @@ func (s *survey) follow(link string, z zone) error {
 	return note(s.hidden, target)
 }
 
-func (s *survey) lead(path string) {
-	if s.covers(path) && !s.isNamed[path] {
-		s.leads = append(s.leads, path)
+func (s *survey) lead(paths ...string) {
+	for _, path := range paths {
+		if s.covers(path) && !s.isNamed[path] {
+			s.leads = append(s.leads, path)
+		}
 	}
 }

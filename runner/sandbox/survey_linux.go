@@ -28,6 +28,8 @@ type survey struct {
 	stillObeyed, stillHidden map[string]bool
 	// leads are the targets of obeyed links, for the next look.
 	leads []string
+	// tops are those of the working trees.
+	tops []string
 	// A look enters each folder under the project's rules once, and crosses links last.
 	walked  map[string]bool
 	toCross []folderLink
@@ -47,9 +49,19 @@ const (
 )
 
 func (s *survey) complete(ctx context.Context) error {
-	for { // again if a link has led to more, as CLAUDE.md and hooks often do
-		if err := s.take(ctx); err != nil || len(s.leads) == 0 {
+	asked := map[string]bool{s.view.workspace: true}
+	for { // again if a link or a repository has led to more, as CLAUDE.md and hooks often do
+		if err := s.take(ctx); err != nil {
 			return err
+		}
+		for _, top := range s.tops {
+			if !asked[top] && s.view.namedIn != nil {
+				asked[top] = true
+				s.lead(s.view.namedIn(top)...)
+			}
+		}
+		if len(s.leads) == 0 {
+			return nil
 		}
 		s.named, s.leads = append(s.named, s.leads...), nil
 	}
@@ -57,7 +69,7 @@ func (s *survey) complete(ctx context.Context) error {
 
 func (s *survey) take(ctx context.Context) error {
 	s.obeyed, s.links, s.hidden = map[string]node{}, map[string]string{}, map[string]node{}
-	s.walked, s.toCross, s.isNamed = map[string]bool{}, nil, map[string]bool{}
+	s.walked, s.toCross, s.tops, s.isNamed = map[string]bool{}, nil, nil, map[string]bool{}
 	for _, path := range s.named {
 		s.isNamed[path] = true
 	}
@@ -103,6 +115,9 @@ func (s *survey) walk(ctx context.Context, dir string, z zone) error {
 
 func (s *survey) visit(ctx context.Context, path string, e fs.DirEntry, z zone, inRepository bool) error {
 	name, isLink := strings.ToLower(e.Name()), e.Type() == fs.ModeSymlink
+	if name == ".git" && z == project {
+		s.tops = append(s.tops, filepath.Dir(path))
+	}
 	switch {
 	case z == obeyedFolder:
 	case path == s.view.readOnly:

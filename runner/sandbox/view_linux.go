@@ -29,6 +29,8 @@ type view struct {
 	covered   []string // out of sight, though in a folder that is shown
 	mounts    []mount
 	env       []string // that the mounts need
+	// namedIn, if set, returns what the settings of a nested repository make obeyed.
+	namedIn func(top string) []string
 }
 
 // A mount shows the host's path source at path.
