@@ -45,13 +45,14 @@ var isolation = strings.Fields(`--unshare-all --unshare-user --cap-drop ALL --di
 // maxGuards keeps a start from taking minutes where bwrap mounts the guards.
 const maxGuards = 1000
 
-// started opens the report once the command runs.
-const started = "\x00"
+// started opens the report once the command runs, and failed what has gone wrong since.
+const started, failed = "\x00", "\x01"
 
 // A plan tells the first process what to do. It travels in memory, so bwrap has
 // neither the command's arguments nor its variables.
 type plan struct {
 	Path, Dir string
+	Git       string
 	Args, Env []string
 	Proxy     string
 	Relay     bool
@@ -79,7 +80,7 @@ func (s *Sandbox) enclose(ctx context.Context, cmd *exec.Cmd, cell runner.Sandbo
 	if err != nil {
 		return nil, err
 	}
-	p := plan{Args: cmd.Args, Proxy: cell.Proxy, Ports: cell.Ports, Relay: cell.Foreground && s.cfg.Relay != nil, Nohup: signal.Ignored(unix.SIGHUP)}
+	p := plan{Git: v.lookPath("git"), Args: cmd.Args, Proxy: cell.Proxy, Ports: cell.Ports, Relay: cell.Foreground && s.cfg.Relay != nil, Nohup: signal.Ignored(unix.SIGHUP)}
 	if p.Path, err = filepath.Abs(cmd.Path); err != nil {
 		return nil, err
 	}
@@ -191,13 +192,15 @@ func memoryFile() (*os.File, error) {
 	return os.NewFile(uintptr(fd), "sandbox"), nil
 }
 
-// readReport tells why the command never started, if it did not.
+// readReport tells why the command never started, if it did not, or what the first process found after it.
 func readReport(ctx context.Context, report *os.File) error {
 	text, err := io.ReadAll(io.NewSectionReader(report, 0, 4<<10))
 	why := strings.TrimSpace(string(text))
-	switch {
+	switch _, found, hasFailed := strings.Cut(why, failed); {
 	case err != nil:
 		return err
+	case hasFailed:
+		return errors.New(found)
 	case strings.Contains(why, started), why == "" && ctx.Err() != nil:
 		return nil //nolint:nilerr // whoever ended it has said why
 	case strings.Contains(why, "namespace"), strings.Contains(why, "uid map"), strings.Contains(why, "RTM_NEWADDR"):

@@ -37,7 +37,12 @@ func supervise() int {
 	signals := make(chan os.Signal, 64)
 	// A terminal here is the run's own. A shell on it wants a process group that it can see.
 	ownGroup := term.IsTerminal(1)
-	pid, err := start(signals, ownGroup)
+	p, err := readPlan()
+	var pid int
+	watched := checkouts(p.Guards)
+	if err = errors.Join(err, inheritedPlan().Close(), mustHaveNoCapability()); err == nil {
+		pid, err = start(p, signals, ownGroup)
+	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		return 1
@@ -47,6 +52,9 @@ func supervise() int {
 		switch sig := (<-signals).(syscall.Signal); {
 		case sig == unix.SIGCHLD:
 			if code, ended := reap(pid, ownGroup); ended {
+				if stale := staleFiles(p, watched); stale != "" {
+					fmt.Fprint(os.Stderr, failed+stale)
+				}
 				return code
 			}
 		case !ownGroup: // it has heard for itself
@@ -66,11 +74,7 @@ func readPlan() (p plan, err error) {
 	return p, err
 }
 
-func start(signals chan<- os.Signal, ownGroup bool) (pid int, err error) {
-	p, err := readPlan()
-	if err = errors.Join(err, inheritedPlan().Close(), mustHaveNoCapability()); err != nil {
-		return 0, err
-	}
+func start(p plan, signals chan<- os.Signal, ownGroup bool) (pid int, err error) {
 	// Hearing a signal also keeps the command from inheriting that bwrap ignores it.
 	signal.Notify(signals, unix.SIGCHLD, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGUSR1, unix.SIGUSR2, unix.SIGTSTP, unix.SIGCONT)
 	if !p.Nohup {

@@ -98,7 +98,7 @@ func TestSwitchingBranchesLeavesAnObeyedFileAsItWas(t *testing.T) {
 	r := newRig(t)
 	r.outside(newRepository + `echo old >AGENTS.md; git add .; git commit -qm old; git switch -qc other
 		echo new >AGENTS.md; git commit -qam new; git switch -q -`)
-	r.sh(`git switch other`)
+	r.fails(`git switch other`, `"AGENTS.md"`, "git restore")
 	r.equal(r.outside(`git status --short; cat AGENTS.md`), " M AGENTS.md\nold\n")
 	r.equal(r.outside(`git restore AGENTS.md; cat AGENTS.md; git switch -q -`), "new\n")
 	r.denied(`git merge other`, `git pull --ff-only . other`)

@@ -53,6 +53,20 @@ func TestGitCommit(t *testing.T) {
 	r.equal(r.outside(`git log -1 --format='%an <%ae> %s'; git ls-files`), "Ada \"A\" L <ada@example.com> second\n.github/ci.yml\ncode\n")
 }
 
+func TestASwitchThatLeavesAGuardedFileFails(t *testing.T) {
+	r := newRig(t)
+	r.write("one", "code", "AGENTS.md", ".github/ci.yml")
+	r.outside(newRepository + `git add -A; git commit -qm first; git branch first; git switch -qc harmless; echo two >code; git commit -qam code
+		git switch -qc orders; echo two >AGENTS.md; git rm -qr .github; git commit -qam orders; git switch -q first`)
+	r.sh(`git switch harmless; git switch -c topic; git reset -q orders; git reset -q harmless`)
+	r.fails(`git switch orders; git commit -qam stale`, `without changing ".github/ci.yml", "AGENTS.md"`)
+	r.sh(`git status`)
+
+	r.outside(`git worktree add -q --detach ~/linked first; git branch other orders~`)
+	r.Workspace = r.path("~/linked")
+	r.fails(`git checkout other`, `"AGENTS.md"`, "git restore")
+}
+
 // To git, a hidden file that it tracks has changed. That must never be committed.
 func TestGitCommitBesideATrackedHiddenFile(t *testing.T) {
 	r := newRig(t)
