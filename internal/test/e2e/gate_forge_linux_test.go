@@ -5,6 +5,8 @@ package e2e
 import (
 	"fmt"
 	"net/http"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -62,4 +64,14 @@ func TestWhatACommandDownloadsKeepsItsLabel(t *testing.T) {
 	u.tongs("", "call", "exec", gatedExec("curl", "-s", tg.url+"/issues"))
 	u.tongs("", "call", "exec", gatedExec("curl", "-s", "-o", "run.txt", tg.url+"/issues")) // the first saved nothing
 	u.serve().stopped("exec", gatedExec("sh", "run.txt"), "service:tracker", "wrote to the workspace")
+}
+
+func TestATeamsClientCannotProbeTheServerThroughGit(t *testing.T) {
+	u, _ := newGatedUser(t, "")
+	broken := filepath.Join(t.TempDir(), "broken")
+	must(t, os.WriteFile(broken, []byte("["), 0o600))
+	ada := u.reach(u.serveTeam("--workspace", u.workspace, "--toolsets", "all"), u.mint("ada"))
+	ada.runs("write_file", fmt.Sprintf(`{"path": ".git/config", "content": %q}`, "[include]\npath = "+broken))
+	ada.runs("api_call", readIssues)
+	ada.runs("write_file", `{"path": "notes.txt", "content": "as if there were no such file"}`)
 }
