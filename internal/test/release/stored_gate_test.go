@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -14,6 +15,17 @@ func TestOldGateStateOpens(t *testing.T) {
 	t.Parallel()
 	u := oldUser(t)
 	checkOldGateState(t, u, storedRequests(t, u))
+}
+
+func TestAnOldStandingRuleHolds(t *testing.T) {
+	t.Parallel()
+	u := oldUser(t)
+	u.configure(strings.Replace(read(t, filepath.Join(u.home, "config.toml")), "[gate]", "[gate]\nstart = 'untrusted'", 1))
+	contains(t, u.tongs("gate", "rules"), "mk6yall4", "on billing: POST /always")
+	for path, want := range map[string]string{"/always": "served /always", "/other": "untrusted-source"} {
+		out, _ := u.try("", binary(t, "tongs"), "call", "api_call", fmt.Sprintf(`{"service": "billing", "method": "POST", "path": %q}`, path))
+		contains(t, out, want)
+	}
 }
 
 // storedRequests returns the sample's requests by id.

@@ -29,12 +29,17 @@ func oldUser(t *testing.T) *user {
 	}))
 	t.Cleanup(api.Close)
 	dir, place := filepath.Dir(u.home), sha256.Sum256([]byte(u.workspace))
-	fill := strings.NewReplacer("$DIR", filepath.ToSlash(dir), "$API", api.URL, "$PLACE", hex.EncodeToString(place[:8]))
-	for _, file := range txtar.Parse([]byte(fill.Replace(read(t, "testdata/stored/1.txtar")))).Files {
-		write(t, filepath.Join(dir, file.Name), string(file.Data))
+	rule := sha256.Sum256(fmt.Appendf(nil, "%d:%s0:48:1253b5d956d9ba5a1377014a927f37804d8beb7489bb9ef6", len(u.workspace), u.workspace))
+	fill := strings.NewReplacer("$DIR", filepath.ToSlash(dir), "$API", api.URL, "$PLACE", hex.EncodeToString(place[:8]), "$RULE", hex.EncodeToString(rule[:24]))
+	for _, sample := range []string{"1.txtar", "1-rules.txtar"} {
+		for _, file := range txtar.Parse([]byte(fill.Replace(read(t, "testdata/stored/"+sample)))).Files {
+			write(t, filepath.Join(dir, file.Name), string(file.Data))
+		}
 	}
-	write(t, filepath.Join(u.home, "secrets.store"), string(readBytes(t, "testdata/stored/1.store")))
-	write(t, filepath.Join(u.home, "secrets.key"), storeKey()+"\n")
+	for folder, sample := range map[string]string{".": "1.store", "used": "1-used.store"} {
+		write(t, filepath.Join(u.home, folder, "secrets.store"), string(readBytes(t, "testdata/stored/"+sample)))
+		write(t, filepath.Join(u.home, folder, "secrets.key"), storeKey()+"\n")
+	}
 	write(t, filepath.Join(u.workspace, "app.py"), fmt.Sprintf("api_key = %q\n", deriveText("finding", 32)))
 	return u
 }
@@ -100,6 +105,11 @@ func TestAnOldStoreOpens(t *testing.T) {
 	check()
 	u.run(deriveText("new", 32), binary(t, "tongs"), "secret", "set", "new")
 	check()
+}
+
+func TestAnOldRememberedValueIsMasked(t *testing.T) {
+	t.Parallel()
+	contains(t, oldUser(t).run(deriveText("remembered", 32), binary(t, "tongs"), "mask"), "[hidden:op://vault/item/key]")
 }
 
 // Format 1 of a rewritten file names its secrets by a hash of its path, and has no record.
@@ -180,6 +190,7 @@ func TestALaterFormatIsRefused(t *testing.T) {
 		{"gate/sessions/*", inJSON, laterJSON, "tongs gate clear --session ci-x4rc7urjwn3o"},
 		{"gate/requests/*", inJSON, laterJSON, "tongs approve allow kuxg7qpu"},
 		{"gate/workspaces/*", inJSON, laterJSON, "tongs gate clear"},
+		{"gate/rules/*", inJSON, laterJSON, "tongs gate rules rm mk6yall4"},
 		{"gate/tokens/*", inJSON, laterJSON, "tongs token list"},
 		{"notes/*", inJSON, laterJSON, "tongs-agent notes"},
 		{"clients/*", inJSON, laterJSON, "tongs init claude --remove"},
