@@ -30,6 +30,7 @@ func TestACommitByTheAPIAsksOnlyOnTheDefaultBranch(t *testing.T) {
 	u.stopped("api_call", commit("shop", `{"message": "a"}`), "rule critical")
 	u.stopped("api_call", commit("silent", `{"branch": "fix"}`), "rule critical")
 	u.runs("api_call", commit("shop", `{"branch": "fix"}`)) // the questions about the branch brought no label
+	must(t, u.Close())
 
 	u.session = u.serve()
 	u.want("", "gh", "api", "-X", "PUT", "repos/acme/shop/contents/b", "-f", "branch=fix")
