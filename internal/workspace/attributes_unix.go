@@ -16,7 +16,7 @@ import (
 func copyAttributes(dir *os.Root, old string, to *os.File) error {
 	from, err := openRegular(dir.OpenFile, old)
 	if err != nil {
-		return nil //nolint:nilerr // nor could they be read
+		return nil // nor could they be read
 	}
 	defer from.Close()
 	names, _ := sized(func(buf []byte) (int, error) { return unix.Flistxattr(int(from.Fd()), buf) }) // not every file system has any
