@@ -63,12 +63,16 @@ func (d *document) followName(start, end int) {
 		d.followMarked(name, start, end)
 		return
 	}
-	r := d.roleAt(name, start, end)
-	if r == harmless {
+	inSentence := d.isInSentence(start, end)
+	if inSentence && (d.format != prose || start < d.tableEnd) {
 		return
 	}
-	if d.format == prose {
+	r := d.roleAt(name, start, end)
+	if r != harmless && d.format == prose {
 		d.followTable(start)
+	}
+	if r == harmless || inSentence {
+		return
 	}
 	inIdentifier := d.has(start-1, ":") && (d.has(end, ":") && !d.has(end, ": ") || d.has(start-2, "::") && d.has(end, `":`)) // an ARN, or AWS::KMS::Key
 	if name == "PASS" && d.has(end, ":") || inIdentifier {
@@ -84,6 +88,23 @@ func (d *document) followName(start, end int) {
 		d.followPair(name, r, start, end)
 	}
 	d.followGroup(name, r, start, end)
+}
+
+// isInSentence reports whether a name stands between words that give it no value, as most do.
+func (d *document) isInSentence(start, end int) bool {
+	if start < 2 || d.text[start-1] != ' ' || d.text[start-2] <= ' ' || d.text[start] == '-' || !d.has(end, " ") ||
+		d.format == ini || strings.HasSuffix(d.base, "netrc") {
+		return false
+	}
+	next := end + 1
+	for next < len(d.text) && isLower(d.text[next]) {
+		next++
+	}
+	if word := string(d.text[end+1 : next]); word == "" || word == "is" || word == "or" || word == "string" || !d.has(next, " ") {
+		return false
+	}
+	before := d.text[max(start-60, 0):start]
+	return !isIntroduced(before) && !mayNamePair(before)
 }
 
 var givenScheme = lazy.Regexp(`\A[\\"'\]]{0,3} *(?::=?|=>?|,) *[\\"'` + "`" + `]{0,2}(?i:bearer|basic|token) `)
