@@ -79,3 +79,36 @@ func dumpLine(text []byte, i int) (body, end int, ok bool) {
 	body = afterOffset(text, start)
 	return body, start + len(line), body > start && len(line) < maxDumpLine && start+len(line) > i
 }
+
+// inByteOrder returns a copy of text in which the dumps around block show their bytes in order, or
+// nil if none has to change. Plain hexdump and od -x print words of 16 bits, the second byte first.
+func inByteOrder(text []byte, block extent) (ordered []byte) {
+	for at, end := max(block.start-maxDumpLine, 0), block.end; at < min(end, len(text)); {
+		if body := afterOffset(text, at); body > at {
+			line, _, _ := bytes.Cut(text[body:min(len(text), body+maxDumpLine)], []byte("\n"))
+			if isInWords(line) {
+				if ordered == nil {
+					ordered, end = bytes.Clone(text), block.end+maxSpread
+				}
+				for word := range bytes.FieldsSeq(ordered[body : body+len(line)]) {
+					word[0], word[1], word[2], word[3] = word[2], word[3], word[0], word[1]
+				}
+			}
+		}
+		next := bytes.IndexByte(text[at:min(end, len(text))], '\n')
+		if next < 0 {
+			break
+		}
+		at += next + 1
+	}
+	return ordered
+}
+
+func isInWords(line []byte) (ok bool) {
+	for word := range bytes.FieldsSeq(line) {
+		if ok = len(word) == 4 && digitsAt(word, 0, 4, 16) >= 0; !ok {
+			break
+		}
+	}
+	return ok
+}

@@ -147,6 +147,12 @@ var public = lazy.Regexp(strings.Join([]string{
 	`b3BlbnNzaC1rZXktdjEAAAAA(?:BG5vbmUAAAAEbm9uZQ)?`, // OpenSSH
 }, "|"))
 
+// mayHavePublic is false for most tokens, and spares them [public], which is slow.
+func mayHavePublic(s string) bool {
+	return strings.ContainsAny(s, " \t\r\n:@") ||
+		slices.ContainsFunc([]string{"-----", "eyJ", "MI", "MC4C", "AAA"}, func(sign string) bool { return strings.Contains(s, sign) })
+}
+
 // anyAlignment matches the base64 of a key's type, wherever it starts and is wrapped.
 func anyAlignment(s string) string {
 	var patterns []string
@@ -179,6 +185,9 @@ func isSecretUnder(key, text string) bool {
 
 // withoutPublic returns what stands around the public structure in p.
 func withoutPublic(p part) (parts []part) {
+	if !mayHavePublic(p.text) {
+		return []part{p}
+	}
 	rest := public().Split(p.text, -1)
 	for _, text := range rest {
 		parts = append(parts, part{text: text, secret: p.secret && len(rest) == 1})

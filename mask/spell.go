@@ -1,6 +1,7 @@
 package mask
 
 import (
+	"encoding/base32"
 	"encoding/base64"
 	"encoding/hex"
 	"slices"
@@ -25,7 +26,7 @@ const (
 	asText    kind = iota
 	asWord         // text so weak that spaces and punctuation must not be ignored
 	asHex          // may stand in a dump
-	asBase64       // may be followed by padding
+	asBase64       // or base32; may be followed by padding
 	asDecimal      // as Go and Python print bytes
 	exactly        // byte for byte, and all of it
 )
@@ -33,7 +34,7 @@ const (
 // maxNested bounds the values that are looked for under two encodings, which takes nine spellings.
 const maxNested = 512
 
-// encodings returns s in hex, in decimal and in base64, the last also of its base64 and of its usual
+// encodings returns s in hex, decimal, base32 and base64, the last also of its base64 and of its usual
 // forms in JSON and in UTF-16. Every piece keeps the bytes that it had.
 func encodings(v *value, s string, pieces []extent) []*spelling {
 	plain := &spelling{v, s, pieces, asText}
@@ -48,6 +49,7 @@ func encodings(v *value, s string, pieces []extent) []*spelling {
 	if len(s) > lookahead { // rare, and dear for a large value
 		return all
 	}
+	all = append(all, plain.inBase(base32Digits, 5)...)
 	for _, encoded := range once {
 		if len(s) <= maxNested { // as a login in a Kubernetes Secret's .dockerconfigjson
 			all = append(all, encoded.inBase64()...)
@@ -90,13 +92,17 @@ func (s *spelling) respell(k kind, write func(out []byte, char string) []byte) *
 	})
 }
 
-// inBase64 encodes s at each of the three offsets at which it can start.
-func (s *spelling) inBase64() (all []*spelling) {
-	for lead := range 3 {
-		text, skip := base64.RawStdEncoding.EncodeToString(append(make([]byte, lead), s.text...)), lead*4/3
+var base32Digits = base32.StdEncoding.WithPadding(base32.NoPadding).EncodeToString
+
+func (s *spelling) inBase64() []*spelling { return s.inBase(base64.RawStdEncoding.EncodeToString, 6) }
+
+// inBase encodes s, with so many bits to a character, at each offset in a group at which it can start.
+func (s *spelling) inBase(encode func([]byte) string, bits int) (all []*spelling) {
+	for lead := 0; lead == 0 || lead*8%bits != 0; lead++ {
+		text, skip := encode(append(make([]byte, lead), s.text...)), lead*8/bits
 		all = append(all, s.moved(asBase64, text[skip:], func(p extent) extent {
 			// Only the characters that depend on no byte outside the piece.
-			return extent{((lead+p.start)*4+2)/3 - skip, (lead+p.end)*4/3 - skip}
+			return extent{((lead+p.start)*8+bits-1)/bits - skip, (lead+p.end)*8/bits - skip}
 		}))
 	}
 	return all

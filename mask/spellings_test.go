@@ -1,6 +1,7 @@
 package mask_test
 
 import (
+	"encoding/base32"
 	"encoding/base64"
 	"encoding/hex"
 	"encoding/json"
@@ -41,7 +42,29 @@ func wrap(s string, width int, between string) string {
 
 func b64(s string) string { return base64.StdEncoding.EncodeToString([]byte(s)) }
 
+func b32(s string) string { return base32.StdEncoding.EncodeToString([]byte(s)) }
+
+// inWords dumps s as hexdump does on a little-endian machine.
+func inWords(offset, word, s string) (out string) {
+	for i, line := range slices.Collect(slices.Chunk([]byte(s + "\x00")[:(len(s)+1)&^1], 16)) {
+		out += fmt.Sprintf(offset, 16*i)
+		for pair := range slices.Chunk(line, 2) {
+			out += fmt.Sprintf(word, pair[1], pair[0])
+		}
+		out += "\n"
+	}
+	return out + fmt.Sprintf(offset, len(s))
+}
+
 var spellers = map[string]func(string) string{
+	"base32":           b32,
+	"base32 at 1":      func(s string) string { return b32("u" + s + "\n") },
+	"base32 at 2":      func(s string) string { return strings.ToLower(b32("u:" + s)) },
+	"base32 at 3":      func(s string) string { return wrap(b32("pw="+s), 76, "\n") },
+	"base32 at 4":      func(s string) string { return b32("key=" + s) },
+	"hexdump":          func(s string) string { return inWords("%07x", " %02x%02x", s) },
+	"hexdump -x":       func(s string) string { return inWords("%07x", "    %02x%02x", "pw="+s) },
+	"od -x":            func(s string) string { return inWords("%07o", " %02x%02x", "the password is"+s+"\n") },
 	"raw":              func(s string) string { return s },
 	"shell":            func(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" },
 	"backslashes":      regexp.QuoteMeta,
@@ -194,7 +217,7 @@ func TestThePartsOfAValueAreHiddenAlone(t *testing.T) {
 func TestWeakValuesAreHiddenWhole(t *testing.T) {
 	for _, weak := range []string{"hunter" + "2", "Summer" + "2024!", "p@s$/w0", "correct horse battery staple", "пароль-от-базы", "letmein!!", "20240229", `kT&v<R"m!Zp#`} {
 		m := knowing(t, weak)
-		for _, name := range []string{"raw", "JSON", "ASCII only", "query", "path", "HTML", "hex", "base64", "base64 at 1", "base64 at 2", "HTML in JSON"} {
+		for _, name := range []string{"raw", "JSON", "ASCII only", "query", "path", "HTML", "hex", "base32", "base64", "base64 at 1", "base64 at 2", "HTML in JSON"} {
 			if got := masked(m, "a "+spellers[name](weak)+" b"); !strings.Contains(got, hidden) || len(got) > len(hidden)+9 {
 				t.Errorf("%s as %s: %s", weak, name, got)
 			}
@@ -253,7 +276,7 @@ func TestAPieceDoesNotReachOverAnEmptyLine(t *testing.T) {
 func TestTheMaskConfirmsNoGuess(t *testing.T) {
 	for _, secret := range []string{token, hexKey, "ghp_" + token[:36]} {
 		m := knowing(t, secret)
-		for _, name := range []string{"raw", "hex", "base64", "base64 at 1", "base64 at 2", "all percent", "decimal bytes"} {
+		for _, name := range []string{"raw", "hex", "base64", "base64 at 1", "base64 at 2", "base32", "base32 at 4", "all percent", "decimal bytes"} {
 			run := 0
 			for known := 1; known < len(secret); known++ {
 				telling := false
@@ -301,6 +324,20 @@ func TestATokenIsCutAlikeInEveryValue(t *testing.T) {
 						t.Fatalf("with %s, %s is told apart", other, text)
 					}
 				}
+			}
+		}
+	}
+}
+
+func TestAValueInALongDumpOfWordsIsHiddenWhereverItLies(t *testing.T) {
+	for _, secret := range []string{token, "hunter" + "2"} {
+		m, twins := knowing(t, secret), knowing(t, twin(secret))
+		for at := 1600; at < 1680; at++ { // around the end of the first block
+			dump := func(s string) string {
+				return inWords("%07x", " %02x%02x", strings.Repeat(".", at)+s+strings.Repeat(".", 40))
+			}
+			if got := masked(m, dump(secret)); got != masked(twins, dump(twin(secret))) || !strings.HasPrefix(got, "0000000 2e2e") {
+				t.Fatalf("at %d, there is left %s", at, got[len(got)-400:])
 			}
 		}
 	}
