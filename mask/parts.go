@@ -108,14 +108,20 @@ func splitBinary(s string) (parts []part) {
 	return append(parts, part{text: s[done:]})
 }
 
-// textLen measures the UTF-8 text that s starts with.
-func textLen(s string) int {
+// textLen measures the text that s starts with. It is UTF-8 up to a name's colon or equals
+// sign, which noise seldom has. The value after that may be in another charset.
+func textLen(s string) (n int) {
+	named := false
 	for i, c := range s {
-		if c == utf8.RuneError || unicode.IsControl(c) && c != '\n' && c != '\r' && c != '\t' {
-			return i
+		switch {
+		case c == utf8.RuneError && named:
+			continue
+		case c == utf8.RuneError || unicode.IsControl(c) && c != '\n' && c != '\r' && c != '\t':
+			return n
 		}
+		n, named = i+utf8.RuneLen(c), named || i >= len("pwd") && (c == ':' || c == '=')
 	}
-	return len(s)
+	return n
 }
 
 // decode returns what s is the base64 of, in any of its alphabets, or "".

@@ -109,8 +109,9 @@ func TestCurlsTraceIsHidden(t *testing.T) {
 
 func TestAForeignPasswordInALargeValueIsHiddenAlone(t *testing.T) {
 	for password, rest := range map[string]string{
-		"gr\xfcn-Tal7": strings.Repeat("# a comment\n", 6000), // Latin-1
-		"grün-Tal7":    string(noise("database", 65<<10)),
+		"gr\xfcn-Tal7":        strings.Repeat("# a comment\n", 6000), // Latin-1
+		"gr\xfc\xdfe-Tal\xe9": string(noise("database", 65<<10)),
+		"grün-Tal7":           string(noise("database", 65<<10)),
 	} {
 		if got := masked(knowing(t, "[db]\npassword="+password+"\n"+rest), "it is "+password); got != "it is "+hidden {
 			t.Errorf("got %q", got)
