@@ -83,15 +83,19 @@ func (r *Runner) checkFile(ctx context.Context, name string, sanitizers []mask.S
 
 func (r *Runner) findIn(ctx context.Context, name string, text io.Reader) (bool, error) {
 	window, kept := make([]byte, blockSize+detect.MaxMatch), 0
+	file := detect.File{Path: filepath.ToSlash(name), Done: ctx.Done()}
 	for ctx.Err() == nil {
 		n, err := io.ReadFull(text, window[kept:])
-		if len(r.detector.FindInFile(detect.File{Path: filepath.ToSlash(name), Done: ctx.Done()}, window[:kept+n])) > 0 {
+		if len(r.detector.FindInFile(file, window[:kept+n])) > 0 {
 			return true, nil
 		}
 		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 			break
 		} else if err != nil {
 			return false, err
+		}
+		if file.Head == nil {
+			file.Head = bytes.Clone(window[:detect.MaxMatch])
 		}
 		kept = copy(window, window[blockSize:])
 	}

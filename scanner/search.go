@@ -54,7 +54,7 @@ func (t *Tree) search(ctx context.Context, f file, r io.Reader, emit func([]Find
 
 func (s *search) findings(w *window) (found []Finding) {
 	var allows allowComments
-	plain := s.opts.Detector.FindInFile(detect.File{Path: s.file.path}, w.text)
+	plain := s.opts.Detector.FindInFile(detect.File{Path: s.file.path, Head: w.head}, w.text)
 	for _, m := range s.opts.Rules.addTo(plain, s.file.stable, w.text) {
 		if m.Start < w.from || m.Start >= w.to || m.End <= s.covered || m.Rule.Severity < s.opts.MinSeverity {
 			continue

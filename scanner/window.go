@@ -25,6 +25,7 @@ const (
 type window struct {
 	text     []byte
 	from, to int
+	head     []byte // the text's start, once the window has left it
 
 	source io.Reader
 	raw    *bufio.Reader
@@ -102,6 +103,9 @@ func (w *window) mendLineEnds() {
 
 // slide drops the text that the next core does not need, and returns its length.
 func (w *window) slide() int {
+	if w.head == nil {
+		w.head = bytes.Clone(w.text[:headSize])
+	}
 	drop := w.to - margin
 	// The detector reads best from the start of a line.
 	earlier := w.text[drop-margin : drop]

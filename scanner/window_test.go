@@ -98,3 +98,10 @@ func TestManyWindows(t *testing.T) {
 	}
 	equal(t, len(seen), keys)
 }
+
+func TestAHeaderNamesTheColumnsOfEveryWindow(t *testing.T) {
+	const rows = 2 * coreSize / 128
+	text := "note,password\n" + strings.Repeat(strings.Repeat(".", 126)+",\n", rows) + "last,Autumn" + "2031!\n"
+	found, _ := scanText(t, Options{}, "users.csv", text)
+	equal(t, places(found), []string{fmt.Sprintf("users.csv:%d:6", rows+2)})
+}

@@ -11,6 +11,8 @@ type File struct {
 	// Path is slash-separated. It tells the format, and whether the file is an
 	// example, a translation or a lock file. It may be empty.
 	Path string
+	// Head is the file's start, if the text is a later part. It may name the columns.
+	Head []byte
 	// Wary also takes doubtful values in a configuration file for secrets.
 	Wary bool
 	// Named leaves out, even so, the values that are merely random. In a reply, those are ids.
@@ -48,6 +50,7 @@ func (d *Detector) FindInFile(f File, text []byte) []Match {
 	if !doc.generated {
 		doc.findByName(keywords)
 		doc.findByPlace()
+		doc.findInColumns(f.Head)
 	}
 	if gaps != nil {
 		for i, c := range doc.found {

@@ -28,6 +28,10 @@ func (d *document) judgeRow(columns []string, cells []value) {
 	}
 }
 
+func hasSecretColumn(columns []string) bool {
+	return slices.ContainsFunc(columns, func(c string) bool { return roleOf(c) != harmless || isValueColumn(c) })
+}
+
 // isValueColumn also takes such names as WordPress's option_value.
 func isValueColumn(name string) bool {
 	return strings.HasSuffix(strings.ToLower(name), "value") && roleOf(name) == harmless
@@ -172,7 +176,7 @@ func (d *document) followInsert(at int) {
 	for i, column := range columns {
 		columns[i] = strings.Trim(column, " \t\r\n\"'`[]\\")
 	}
-	if !slices.ContainsFunc(columns, func(c string) bool { return roleOf(c) != harmless || isValueColumn(c) }) {
+	if !hasSecretColumn(columns) {
 		return
 	}
 	outer := d.lineAt(at).quote

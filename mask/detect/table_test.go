@@ -45,3 +45,22 @@ func TestInsertedValues(t *testing.T) {
 		checkFound(t, c.path, c.text)
 	}
 }
+
+func TestSeparatedValues(t *testing.T) {
+	for _, c := range []struct{ path, text string }{
+		{"Chrome Passwords.CSV", "name,url,username,password,note\nshop,https://a.test/,al1ce2024,«Pw{digit:6}»,\nb,,bob,«{alpha:9}»\n"},
+		{"keys.csv", "\uFEFF\nUser name,API key,Console password\nci,«{hex:32}»,«Pw{digit:6}»"},
+		{"a.csv.bak", "\"note\",\"password\"\n\"one, \"\"two\"\"\nthree2024\",\"«P,\"\"w{digit:6}»\"\n\"\", «Pw{digit:6}»\n"},
+		{"a.csv", "sep=;\nlogin;client_secret;price\nbob;«{alnum:24}»;1,50\n"},
+		{"a.tsv", "id\tpassword\tnote\n1\t«{alpha:9}»\ta, b, c, d\n2\t\tnote2024\n"},
+		{"a.csv", "name,value\nsmtp_password,«Pw{digit:6}»\nbuild,{hex:32}\n"},
+		{"a.csv", "password\n«Pw{digit:6}»\nNULL\n${DB_PASSWORD}\n\"\n"},
+		{"a.csv", "id,password_hash,token_count,key,token\n{hex:32},{hex:32},123456,PROJ-1234,running\n"},
+		{"a.csv", "key,en,de\npassword,Password,Passwort\n"},
+		{"a.csv", "\n"},
+		{"a.txt", "login,password\nbob,Pw{digit:6}\n"},
+	} {
+		checkFound(t, c.path, c.text)
+		checkFound(t, c.path, strings.ReplaceAll(c.text, "\n", "\r\n"))
+	}
+}
