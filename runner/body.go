@@ -87,11 +87,8 @@ func (r *Runner) show(ctx context.Context, call *Call, resp *http.Response, sele
 	// After the body, which may mint the same value, and before that is masked, as it may repeat one.
 	call.concealHeader(ctx, resp)
 	text, hidden := mask.String(call.sanitizer, concealed, mask.Options{})
-	if call.Hid(hidden); len(hidden) > 0 && (selection != "" || len(text) > r.limits.MaxOutput) && !json.Valid([]byte(text)) {
-		if valid, _, err := mask.JSON(call.sanitizer, []byte(concealed), mask.Options{}); err == nil { // a number was hidden
-			text, _ = mask.String(call.sanitizer, string(valid), mask.Options{})
-		}
-	}
+	call.Hid(hidden)
+	text = found.KeepJSON(text, concealed)
 	if isCut && call.plan.Action.Effect >= flow.Write {
 		call.warn("the reply was not read to its end, so a new secret further on was not kept")
 	}

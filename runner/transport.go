@@ -15,6 +15,7 @@ import (
 	"sync/atomic"
 
 	"github.com/tongs/tongs/audit/flow"
+	"github.com/tongs/tongs/internal/found"
 	"github.com/tongs/tongs/mask"
 	"github.com/tongs/tongs/runner/internal/wsframe"
 	"github.com/tongs/tongs/runner/service"
@@ -168,18 +169,34 @@ func isRewritable(resp *http.Response) bool {
 // stream returns what masks resp's body on its way to w. Whatever a client waits
 // for, such as an event, is not held back.
 func (t transport) stream(call *Call, resp *http.Response, w io.Writer) mask.Stream {
-	switch kind, _ := contentType(resp); {
+	kind, _ := contentType(resp)
+	isEvents := kind == "text/event-stream"
+	switch {
 	case strings.HasPrefix(kind, "application/grpc") && !strings.Contains(kind, "-text"):
 		return &framed{verbatim: newVerbatim(call.sanitizer, w)}
 	case !isRewritable(resp):
 		return newVerbatim(call.sanitizer, w)
-	case kind == "text/event-stream" || strings.HasSuffix(kind, "ndjson") || strings.HasSuffix(kind, "jsonl"):
-		return mask.Live(call.sanitizer.Writer(w, forPrograms))
-	case strings.HasSuffix(kind, "json") && resp.ContentLength < 0:
-		return &objects{Stream: call.sanitizer.Writer(w, forPrograms)}
+	case !isEvents && !strings.HasSuffix(kind, "json") && !strings.HasSuffix(kind, "jsonl"):
+		return call.sanitizer.Writer(w, forPrograms)
 	}
-	return call.sanitizer.Writer(w, forPrograms)
+	quoter := &found.Quoter{To: w, InText: isEvents}
+	stream := quoted{call.sanitizer.Writer(quoter, forPrograms), quoter}
+	switch {
+	case isEvents || strings.HasSuffix(kind, "ndjson") || strings.HasSuffix(kind, "jsonl"):
+		return mask.Live(stream)
+	case resp.ContentLength < 0:
+		return &objects{Stream: stream}
+	}
+	return stream
 }
+
+// A quoted stream keeps JSON valid.
+type quoted struct {
+	mask.Stream
+	quoter *found.Quoter
+}
+
+func (q quoted) Close() error { return cmp.Or(q.Stream.Close(), q.quoter.Close()) }
 
 // objects passes on a stream of JSON objects, such as a Kubernetes watch, at the end
 // of each. No JSON string reaches over a line's end. [mask.Live] would not do for

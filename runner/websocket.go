@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/tongs/tongs/audit/flow"
+	"github.com/tongs/tongs/internal/found"
 	"github.com/tongs/tongs/mask"
 	"github.com/tongs/tongs/runner/internal/wsframe"
 )
@@ -126,7 +127,7 @@ func maskMessage(call *Call, m wsframe.Message) (wsframe.Message, error) {
 	case len(hidden) == 0:
 		return m, nil
 	case m.Kind == wsframe.Text:
-		m.Data = []byte(masked)
+		m.Data = []byte(found.KeepJSON(masked, string(m.Data)))
 	case m.Kind == wsframe.Close && len(m.Data) > codeSize && strings.HasPrefix(masked, string(m.Data[:codeSize])):
 		m = wsframe.Closing(binary.BigEndian.Uint16(m.Data), masked[codeSize:])
 	default:

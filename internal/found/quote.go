@@ -1,0 +1,95 @@
+package found
+
+import (
+	"bytes"
+	"io"
+	"strings"
+
+	"github.com/tongs/tongs/internal/jsonmap"
+)
+
+// maxWord bounds what a [Quoter] holds back. No number is longer.
+const maxWord = 1 << 10
+
+// A Quoter passes on masked JSON, and makes a string of each marker that has taken the place of
+// a number, a part of one, or an object. Each marker must come within one write.
+type Quoter struct {
+	To io.Writer
+	// InText tells that the JSON stands within other text, as in an event stream. A marker
+	// outside all brackets then stays as it is.
+	InText bool
+
+	depth             int
+	inString, escaped bool
+	word, out         []byte
+}
+
+func (q *Quoter) Write(p []byte) (int, error) {
+	for rest := p; len(rest) > 0; {
+		n := 1
+		switch c := rest[0]; {
+		case q.inString:
+			n = q.passString(rest)
+		case c == '[' && bytes.HasPrefix(rest, []byte(markerStart)):
+			n = max(bytes.IndexByte(rest, ']')+1, 1)
+			fallthrough
+		case isWordByte(c) && len(q.word) < maxWord:
+			q.word = append(q.word, rest[:n]...)
+		default:
+			q.endWord()
+			q.out, q.inString = append(q.out, c), c == '"'
+			switch c {
+			case '{', '[':
+				q.depth++
+			case '}', ']':
+				q.depth = max(q.depth-1, 0)
+			}
+		}
+		rest = rest[n:]
+	}
+	return len(p), q.send()
+}
+
+// passString copies the start of p, which is within a string, and returns its length. A line's end ends any.
+func (q *Quoter) passString(p []byte) (n int) {
+	for ; n < len(p) && q.inString; n++ {
+		c := p[n]
+		q.inString, q.escaped = c != '\n' && (c != '"' || q.escaped), c == '\\' && !q.escaped
+	}
+	q.out = append(q.out, p[:n]...)
+	return n
+}
+
+func (q *Quoter) endWord() {
+	word := q.word
+	if len(word) > len(markerStart) && (q.depth > 0 || !q.InText) && bytes.Contains(word, []byte(markerStart)) {
+		word, _ = jsonmap.Encode(string(word)) // strings always encode
+	}
+	q.out, q.word = append(q.out, word...), q.word[:0]
+}
+
+func (q *Quoter) send() (err error) {
+	if len(q.out) > 0 {
+		_, err = q.To.Write(q.out)
+	}
+	q.out = q.out[:0]
+	return err
+}
+
+// Close writes a number that ends the text.
+func (q *Quoter) Close() error {
+	q.endWord()
+	return q.send()
+}
+
+// KeepJSON returns masked as a [Quoter] writes it, if it was JSON before.
+func KeepJSON(masked, before string) string {
+	if masked == before || !isJSON(before) {
+		return masked
+	}
+	var out strings.Builder
+	q := Quoter{To: &out}
+	_, _ = io.WriteString(&q, masked) // a Builder cannot fail
+	_ = q.Close()
+	return out.String()
+}
