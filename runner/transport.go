@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/tongs/tongs/audit/flow"
 	"github.com/tongs/tongs/internal/found"
@@ -116,6 +117,8 @@ func (t transport) send(call *Call, req *http.Request, body *maskedBody) (*http.
 	if err != nil {
 		return nil, err
 	}
+	source := &refreshing{resp.Body, func() { t.refresh(req) }, call.began}
+	source.catchUp()
 	call.noteStatus("status", resp.StatusCode)
 	resp.Status = call.Mask(resp.Status, forPrograms)
 	resp.Header = maskHeader(call, resp.Header, forPrograms)
@@ -147,7 +150,7 @@ func (t transport) send(call *Call, req *http.Request, body *maskedBody) (*http.
 	defer body.closeSource() //nolint:errcheck // it was only read
 	body.head <- &masked
 
-	if _, err = copyPooled(stream, resp.Body); err != nil { // first, as what is held back may be a secret that was cut off
+	if _, err = copyPooled(stream, source); err != nil { // first, as what is held back may be a secret that was cut off
 		body.writer.CloseWithError(call.MaskError(err))
 	}
 	if err = cmp.Or(err, stream.Close()); err == nil {
@@ -158,6 +161,34 @@ func (t transport) send(call *Call, req *http.Request, body *maskedBody) (*http.
 		err = nil
 	}
 	return nil, err
+}
+
+// refresh learns what has been stored since req began. If the store no longer opens, what it held is still masked.
+func (t transport) refresh(req *http.Request) {
+	_ = t.runner.Preload(context.WithoutCancel(req.Context()))
+}
+
+// maxStale is how old the sanitizer's knowledge may be when a part of a reply is masked.
+// Asking the store for each part would slow a download.
+const maxStale = 10 * time.Millisecond
+
+// A refreshing reader is a reply that may stay open for hours, as an event stream does.
+type refreshing struct {
+	io.Reader
+	refresh func()
+	last    time.Time
+}
+
+func (r *refreshing) Read(p []byte) (int, error) {
+	defer r.catchUp()
+	return r.Reader.Read(p)
+}
+
+func (r *refreshing) catchUp() {
+	if time.Since(r.last) > maxStale {
+		r.refresh()
+		r.last = time.Now()
+	}
 }
 
 // isRewritable reports whether a marker can take a secret's place in the body.

@@ -84,6 +84,7 @@ func (t transport) carrySocket(call *Call, handshake *http.Request, head *http.R
 		sent <- err
 	}()
 	err := relay(wsframe.NewReader(service, false), func(m wsframe.Message) error {
+		t.refresh(handshake)
 		m, err := maskMessage(call, m)
 		if err != nil {
 			return err
