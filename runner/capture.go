@@ -104,7 +104,12 @@ func (r *Runner) capture(ctx context.Context, call *Call, cmd *exec.Cmd) (ExecRe
 		return ExecResult{}, err
 	}
 	call.noteStatus("exit", code)
-	conceal := func(text string) string { return call.Conceal(ctx, "", "", text) }
+	conceal := func(text string) string {
+		if own := call.found.Sanitizer(); own != nil { // it may have learned from the command's own replies
+			text, _ = mask.String(own, text, mask.Options{KnownOnly: true})
+		}
+		return call.Conceal(ctx, "", "", text)
+	}
 	stdout, stderr = stdout.narrow(r.limits.MaxOutput, conceal), stderr.narrow(r.limits.MaxOutput, conceal)
 	return ExecResult{
 		ExitCode: code, Stdout: stdout.String(), Stderr: stderr.String(),

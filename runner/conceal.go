@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"path"
 	"path/filepath"
 	"slices"
@@ -21,7 +20,6 @@ import (
 	"github.com/tongs/tongs/mask"
 	"github.com/tongs/tongs/ref"
 	"github.com/tongs/tongs/resolver"
-	"github.com/tongs/tongs/runner/service"
 )
 
 // maxMinted bounds the minted secrets in the store, for each team client and for all others together.
@@ -51,25 +49,6 @@ func (r *Runner) Forget(session string) {
 // may be the only copy. The result must still be masked.
 func (c *Call) Conceal(ctx context.Context, source, name, text string) string {
 	return found.Replace(c.runner.detector, name, text, c.hider(ctx, source))
-}
-
-// replaceMarked applies hide to the fields that the service marks as secret, on any route that led
-// to resp. Those that it marks as public on the last one are from now on not found in this session.
-func (c *Call) replaceMarked(resp *http.Response, body string, hide func(name, value string) string) string {
-	var secret, public service.Fields
-	for at := resp; at != nil && at.Request != nil; at = at.Request.Response {
-		hidden, shown := c.api.ReplyFields(at.Request.Method, at.Request.URL)
-		if secret = append(secret, hidden...); at == resp {
-			public = shown
-		}
-	}
-	if secret != nil {
-		body = found.ReplaceFields(body, secret.Has, hide)
-	}
-	if public != nil {
-		found.ReplaceFields(body, public.Has, c.spare)
-	}
-	return body
 }
 
 // spare notes that the model may know value, and returns it.

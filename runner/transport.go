@@ -150,7 +150,7 @@ func (t transport) send(call *Call, req *http.Request, body *maskedBody) (*http.
 	defer body.closeSource() //nolint:errcheck // it was only read
 	body.head <- &masked
 
-	if _, err = copyPooled(stream, source); err != nil { // first, as what is held back may be a secret that was cut off
+	if err = call.copyReply(stream, source, resp); err != nil { // first, as what is held back may be a secret that was cut off
 		body.writer.CloseWithError(call.MaskError(err))
 	}
 	if err = cmp.Or(err, stream.Close()); err == nil {
