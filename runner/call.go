@@ -16,6 +16,7 @@ import (
 	"github.com/tongs/tongs/lease"
 	"github.com/tongs/tongs/mask"
 	"github.com/tongs/tongs/ref"
+	"github.com/tongs/tongs/runner/service"
 )
 
 const (
@@ -74,6 +75,8 @@ type Call struct {
 	marked     []string    // the labels that the proxy has put in its command's replies
 	brought    flow.Label  // by its children
 	repository string      // that gh has last asked about
+
+	aliases []service.Alias // of its GraphQL requests; mu guards them too
 }
 
 func (r *Runner) newCall(ctx context.Context, tool string) (context.Context, *Call) {

@@ -1,6 +1,8 @@
 package runner
 
 import (
+	"bytes"
+	"errors"
 	"io"
 	"net/http"
 
@@ -10,18 +12,52 @@ import (
 	"github.com/tongs/tongs/runner/service"
 )
 
+// maxQuery bounds a body that is read for its aliases.
+const maxQuery = 1 << 20
+
+// noteAliases reads the aliases of a request whose route has marks. It returns the request to send in its place.
+func (c *Call) noteAliases(req *http.Request) (*http.Request, error) {
+	if secret, public := c.api.ReplyFields(req.Method, req.URL); secret == nil && public == nil {
+		return req, nil
+	}
+	var body []byte
+	if req.Body != nil && req.Body != http.NoBody {
+		// Anywhere else, a stream may wait for the reply.
+		if !c.api.IsGraphQL(req.URL) && (req.Method == http.MethodPut || req.ContentLength <= 0 || req.ContentLength > maxQuery) {
+			return req, nil
+		}
+		var err error
+		if body, err = io.ReadAll(io.LimitReader(req.Body, maxQuery)); err != nil {
+			return nil, errors.Join(err, req.Body.Close())
+		}
+		req = req.WithContext(req.Context())
+		req.Body = readCloser{io.MultiReader(bytes.NewReader(body), req.Body), req.Body}
+	}
+	aliases := c.api.Aliases(req.URL, string(body))
+	if len(body) == maxQuery && c.api.IsGraphQL(req.URL) {
+		aliases = []service.Alias{{}}
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.aliases = append(c.aliases, aliases...)
+	return req, nil
+}
+
 // marksOf returns the fields that the service marks as secret, on any route that led to resp,
 // and those that it marks as public on the last one. Either is nil if there are none.
 func (c *Call) marksOf(resp *http.Response) (secret, public found.Marks) {
+	c.mu.Lock()
+	aliases := c.aliases
+	c.mu.Unlock()
 	var all service.Fields
 	for at := resp; at != nil && at.Request != nil; at = at.Request.Response {
 		hidden, shown := c.api.ReplyFields(at.Request.Method, at.Request.URL)
-		if all = append(all, hidden...); at == resp && shown != nil {
+		if all = append(all, hidden...); at == resp && shown != nil && aliases == nil { // a secret could take a public name
 			public = shown.Has
 		}
 	}
 	if all != nil {
-		secret = all.Has
+		secret = all.Under(aliases)
 	}
 	return secret, public
 }
@@ -30,10 +66,10 @@ func (c *Call) marksOf(resp *http.Response) (secret, public found.Marks) {
 func (c *Call) replaceMarked(resp *http.Response, body string, hide func(name, value string) string) string {
 	secret, public := c.marksOf(resp)
 	if secret != nil {
-		body = found.ReplaceFields(body, secret, hide)
+		body = found.ReplaceMarked(body, secret, hide)
 	}
 	if public != nil {
-		found.ReplaceFields(body, public, c.spare)
+		found.ReplaceMarked(body, public, c.spare)
 	}
 	return body
 }

@@ -313,6 +313,10 @@ func (hop) send(req *http.Request) (*http.Response, error) {
 		return nil, errors.New("the wrapper of the transport has dropped the request's context")
 	}
 	if !call.api.isDownload(call, req) {
+		req, err := call.noteAliases(req)
+		if err != nil {
+			return nil, err
+		}
 		return call.api.send(call, req)
 	}
 	out := req.Clone(req.Context())

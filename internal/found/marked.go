@@ -10,12 +10,26 @@ import (
 // A Marks reports whether a value is marked by the keys that lead to it or, with isKey, the last of them.
 type Marks func(path []string, isKey bool) bool
 
+// ReplaceMarked returns a document in JSON or XML with what hide makes of each marked value.
+func ReplaceMarked(document string, marks Marks, hide func(name, value string) string) string {
+	if !strings.HasPrefix(strings.TrimLeft(document, space), "<") {
+		return ReplaceFields(document, marks, hide)
+	}
+	var out strings.Builder
+	(&xmlRewriter{marks: marks, hide: hide}).copy(&out, strings.NewReader(document))
+	return out.String()
+}
+
 // WatchMarked reads a document as it arrives, and calls note for each marked value before it
 // reads on. It stops at an error, and does not read binary data.
 func WatchMarked(document io.Reader, marks Marks, note func(name, value string) string) {
 	r := bufio.NewReaderSize(document, 32<<10)
 	start := skipSpace(r)
 	if bytes.IndexByte(start, 0) >= 0 {
+		return
+	}
+	if bytes.HasPrefix(start, []byte("<")) {
+		(&xmlRewriter{marks: marks, hide: note}).copy(io.Discard, r)
 		return
 	}
 	w := Walker{Visit: func(path []string, isKey bool, text string) error {

@@ -44,3 +44,34 @@ func FuzzWatchMarked(f *testing.F) {
 		}
 	})
 }
+
+func TestMarksApplyToXML(t *testing.T) {
+	long := "<c>" + strings.Repeat("long ", maxToken) + "</c>"
+	for _, c := range []struct{ text, want, values string }{
+		{`<?xml version="1.0"?><r><b>w</b><a><_c/><b>x&amp;y</b><c><b>z</b></c></a></r>`, `<?xml version="1.0"?><r><b>w</b><a><_c/><b>M</b><c><b>z</b></c></a></r>`, "b=x&y"},
+		{BOM + "\n<s:a><s:b>\n x\n</s:b><b> </b></s:a>", BOM + "\n<s:a><s:b>M</s:b><b> </b></s:a>", "b=x"},
+		{`<a c=">" b = 'x"'><!-- </a> --><b><![CDATA[<y>&lt;]]></b></a>`, `<a c=">" b = 'M'><!-- </a> --><b>M</b></a>`, `b=x" b=<y>&lt;`},
+		{"<a>" + long + "<b>cut of", "<a>" + long + "<b>M", "b=cut of"},
+	} {
+		var replaced []string
+		got := ReplaceMarked(c.text, isMarked, func(name, value string) string {
+			replaced = append(replaced, name+"="+value)
+			return "M"
+		})
+		if got != c.want || strings.Join(replaced, " ") != c.values {
+			t.Errorf("%.200s: got %.200s, for %q", c.text, got, replaced)
+		}
+		if got := strings.Join(watched(strings.Replace(c.text, long, "", 1)), " "); got != c.values {
+			t.Errorf("%.200s: watched %s", c.text, got)
+		}
+	}
+}
+
+func FuzzXMLStaysAsItIs(f *testing.F) {
+	f.Add(`<a b="x" 'c'='"'><b>y<![CDATA[z]]><!-- --></b></a><`)
+	f.Fuzz(func(t *testing.T, text string) {
+		if got := ReplaceMarked(text, isMarked, func(_, value string) string { return value }); got != text {
+			t.Errorf("%s became %s", text, got)
+		}
+	})
+}

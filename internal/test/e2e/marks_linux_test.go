@@ -63,3 +63,26 @@ func TestACommandGetsAMarkedFieldButCannotPrintIt(t *testing.T) {
 	}
 	must(t, os.Remove(path))
 }
+
+func TestMarksApplyToXMLAndAliases(t *testing.T) {
+	for _, way := range []string{"api_call", "exec"} {
+		u := newUser(t)
+		s, url := serveMarked(t, u, `secrets = ["**/door/opens"], public = ["**/api_key"]`, map[string]string{
+			"/xml":     fmt.Sprintf(`<Reply><Door><Id>front</Id><Opens>%s</Opens></Door></Reply>`, u.secret("xml")),
+			"/graphql": fmt.Sprintf(`{"data":{"d":{"id":"front","o":%q,"api_key":%q}}}`, u.secret("alias"), u.secret("as public")),
+		})
+		const query = `{"query":"{ d: door { id o: opens api_key: password } }"}`
+		for _, path := range []string{"/xml", "/graphql"} {
+			var got string
+			if way == "exec" {
+				got = s.prints("curl -s -H 'Content-Type: application/json' -d '" + query + "' " + url + path)
+			} else {
+				got = result[runner.CallResult](s, way, fmt.Sprintf(`{"service": "house", "method": "POST", "path": %q, "body": %s}`, path, query)).Body
+			}
+			wantIn(t, got, "front", "[hidden:")
+			for _, secret := range u.secrets {
+				wantNotIn(t, got, secret)
+			}
+		}
+	}
+}
