@@ -48,3 +48,17 @@ func (l *lagging) pass() (err error) {
 	l.held = l.held[:0]
 	return err
 }
+
+// inspected returns body as [copyInspected] passes it on. Closing it ends that.
+func inspected(body io.ReadCloser, inspect func(io.Reader) error) io.ReadCloser {
+	r, w := io.Pipe()
+	go func() { w.CloseWithError(copyInspected(w, body, inspect)) }()
+	return inspectedBody{r, body}
+}
+
+type inspectedBody struct {
+	*io.PipeReader
+	source io.Closer
+}
+
+func (b inspectedBody) Close() error { return errors.Join(b.PipeReader.Close(), b.source.Close()) }

@@ -31,7 +31,9 @@ var (
 	// methodParameter matches the parameters that change the method. PHP reads a
 	// dot in a name as an underscore, and drops spaces before it.
 	methodParameter = lazy.Regexp(`(?i)^ *([_.]method|_httpmethod|x-http-method-override)($|[\[\x00])`)
-	methodPart      = lazy.Regexp(`(?i)\bname\s*=\s*["']? *[_.]method\b`)
+	methodPart      = lazy.Regexp(`(?i)[:;]\s*name\s*=\s*["']? *[_.]method\b`)
+
+	errSetsMethod = refuse("a field such as _method cannot be set; give the method itself")
 
 	headerName = lazy.Regexp("^[-!#$%&'*+.^_`|~0-9A-Za-z]+$")
 )
@@ -68,7 +70,7 @@ func checkOverrides(req *http.Request, host service.Host, body string) error {
 			return refuse("the header %s cannot be set; Tongs adds the credential itself, and returns whole bodies", name)
 		}
 		if strings.EqualFold(dashed(name), "Content-Type") && bodySetsMethod(req.Header.Get(name), body) {
-			return refuse("a field such as _method cannot be set; give the method itself")
+			return errSetsMethod
 		}
 	}
 	return nil
@@ -121,35 +123,35 @@ const maxChecked = 32 << 20
 // hasFields matches the content types in which frameworks look for _method.
 var hasFields = lazy.Regexp(`(?i)urlencoded|multipart|json`)
 
-// checkBody refuses a POST whose fields would turn it into a method that the routes
-// do not allow, or that the gate has not judged. It may replace req.Body.
-func (a *api) checkBody(req *http.Request) error {
+// checkBody refuses a POST whose fields would turn it into a method that the routes do not allow, or
+// that the gate has not judged. It may replace req.Body. For an upload that it cannot hold, it returns
+// what must inspect that on its way.
+func (a *api) checkBody(req *http.Request) (inspect func(io.Reader) error, _ error) {
 	kind := cmp.Or(strings.Join(req.Header.Values("Content-Type"), ","), formType) // as Rack takes it
-	if !strings.EqualFold(req.Method, http.MethodPost) || req.Body == nil || req.Body == http.NoBody || !hasFields().MatchString(kind) {
-		return nil
+	if !strings.EqualFold(req.Method, http.MethodPost) || req.Body == nil || req.Body == http.NoBody || !hasFields().MatchString(kind) ||
+		a.Allow == nil && CallerOf(req.Context()).Gate == nil {
+		return nil, nil
 	}
-	compressed := req.Header.Get("Content-Encoding") != ""
-	// With no allow list, an upload that cannot be held and read is let through.
-	upload := !strings.Contains(strings.ToLower(kind), "urlencoded") && (compressed || req.ContentLength <= 0 || req.ContentLength > maxChecked)
-	if a.Allow == nil && (upload || CallerOf(req.Context()).Gate == nil) {
-		return nil
+	encoding := strings.Join(req.Header.Values("Content-Encoding"), ",")
+	if a.Allow == nil && !strings.Contains(strings.ToLower(kind), "urlencoded") && (encoding != "" || req.ContentLength <= 0 || req.ContentLength > maxChecked) {
+		return a.methodSearch(strings.ToLower(kind), strings.ToLower(encoding))
 	}
-	if compressed {
-		return refuse("service %s has routes, so a form or JSON is checked and cannot be compressed", a.name)
+	if encoding != "" {
+		return nil, refuse("service %s has routes, so a form or JSON is checked and cannot be compressed", a.name)
 	}
 	tooLong := refuse("service %s has routes, so a form or JSON is checked and may be at most %d MiB", a.name, maxChecked>>20)
 	if req.ContentLength > maxChecked {
-		return tooLong
+		return nil, tooLong
 	}
 	body, err := io.ReadAll(io.LimitReader(req.Body, maxChecked+1))
 	switch {
 	case err != nil:
-		return err
+		return nil, err
 	case len(body) > maxChecked:
-		return tooLong
+		return nil, tooLong
 	case bodySetsMethod(kind, string(body)):
-		return refuse("a field such as _method cannot be set; give the method itself")
+		return nil, errSetsMethod
 	}
 	req.Body = readCloser{bytes.NewReader(body), req.Body}
-	return nil
+	return nil, nil
 }

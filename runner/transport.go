@@ -82,9 +82,16 @@ func (t transport) prepare(req *http.Request, body *maskedBody) (op Op[*http.Res
 	req.Method = cmp.Or(req.Method, http.MethodGet)
 	op.Target, op.Mask = t.api.target(req.Method, req.URL), Masked[*http.Response]
 	fill := func() {}
+	var inspect func(io.Reader) error
 	op.Run = func(context.Context, *Call) (*http.Response, error) {
-		fill()
-		return t.send(call, req, body)
+		if fill(); inspect != nil {
+			req.Body = inspected(req.Body, inspect)
+		}
+		resp, err := t.send(call, req, body)
+		if err != nil && inspect != nil { // it may never have been read
+			_ = req.Body.Close()
+		}
+		return resp, err
 	}
 	if t.api.isDownload(call, req) {
 		op.Action = t.api.Action(flow.Read, flow.Service(t.api.name))
@@ -93,7 +100,7 @@ func (t transport) prepare(req *http.Request, body *maskedBody) (op Op[*http.Res
 	}
 	host, err := t.api.admit(req)
 	if err == nil {
-		err = t.api.checkBody(req)
+		inspect, err = t.api.checkBody(req)
 	}
 	if err == nil {
 		fill, err = call.refillFor(t.api, req)
