@@ -12,16 +12,14 @@ import (
 const maxWord = 1 << 10
 
 // A Quoter passes on masked JSON, and makes a string of each marker that has taken the place of
-// a number, a part of one, or an object. Each marker must come within one write.
+// a number, a part of one, or an object. The JSON may stand within other text, as in an event
+// stream, where a marker stays as it is. Each marker must come within one write.
 type Quoter struct {
 	To io.Writer
-	// InText tells that the JSON stands within other text, as in an event stream. A marker
-	// outside all brackets then stays as it is.
-	InText bool
 
-	depth             int
-	inString, escaped bool
-	word, out         []byte
+	depth                      int
+	inString, escaped, midLine bool
+	word, out                  []byte
 }
 
 func (q *Quoter) Write(p []byte) (int, error) {
@@ -38,6 +36,7 @@ func (q *Quoter) Write(p []byte) (int, error) {
 		default:
 			q.endWord()
 			q.out, q.inString = append(q.out, c), c == '"'
+			q.midLine = c != '\n' && (q.midLine || c > ' ')
 			switch c {
 			case '{', '[':
 				q.depth++
@@ -62,10 +61,10 @@ func (q *Quoter) passString(p []byte) (n int) {
 
 func (q *Quoter) endWord() {
 	word := q.word
-	if len(word) > len(markerStart) && (q.depth > 0 || !q.InText) && bytes.Contains(word, []byte(markerStart)) {
+	if len(word) > len(markerStart) && (q.depth > 0 || !q.midLine) && bytes.Contains(word, []byte(markerStart)) {
 		word, _ = jsonmap.Encode(string(word)) // strings always encode
 	}
-	q.out, q.word = append(q.out, word...), q.word[:0]
+	q.out, q.word, q.midLine = append(q.out, word...), q.word[:0], q.midLine || len(word) > 0
 }
 
 func (q *Quoter) send() (err error) {

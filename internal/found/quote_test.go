@@ -9,16 +9,15 @@ import (
 func TestQuoter(t *testing.T) {
 	const m = "[hidden:a b]"
 	for _, c := range []struct {
-		inText     bool
 		text, want string
 	}{
-		{false, `{"a":M,"b":[1,-12M.5e3,M],"c":"M \"M\\","d": M}`, `{"a":"M","b":[1,"-12M.5e3","M"],"c":"M \"M\\","d": "M"}`},
-		{false, "M\nM", "\"M\"\n\"M\""},
-		{false, `[[1],true] 12`, `[[1],true] 12`},
-		{true, "data: a \" M\n\ndata: {\"a\":M}\n\ndata: M\n", "data: a \" M\n\ndata: {\"a\":\"M\"}\n\ndata: M\n"},
+		{`{"a":M,"b":[1,-12M.5e3,M],"c":"M \"M\\","d": M}`, `{"a":"M","b":[1,"-12M.5e3","M"],"c":"M \"M\\","d": "M"}`},
+		{"M\nM", "\"M\"\n\"M\""},
+		{`[[1],true] 12`, `[[1],true] 12`},
+		{"data: a \" M\n\ndata: {\"a\":M}\n\ndata: M\n", "data: a \" M\n\ndata: {\"a\":\"M\"}\n\ndata: M\n"},
 	} {
 		var out strings.Builder
-		q := Quoter{To: &out, InText: c.inText}
+		q := Quoter{To: &out}
 		for _, char := range c.text {
 			_, _ = q.Write([]byte(strings.ReplaceAll(string(char), "M", m)))
 		}
