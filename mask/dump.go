@@ -1,6 +1,9 @@
 package mask
 
-import "bytes"
+import (
+	"bytes"
+	"slices"
+)
 
 // A dump by xxd, hexdump, od or curl breaks a secret up with an offset before each
 // line's bytes, and may repeat them as text after.
@@ -82,8 +85,13 @@ func dumpLine(text []byte, i int) (body, end int, ok bool) {
 
 // inByteOrder returns a copy of text in which the dumps around block show their bytes in order, or
 // nil if none has to change. Plain hexdump and od -x print words of 16 bits, the second byte first.
-func inByteOrder(text []byte, block extent) (ordered []byte) {
-	for at, end := max(block.start-maxDumpLine, 0), block.end; at < min(end, len(text)); {
+// The block's escapes tell whether any line but its first has an offset.
+func inByteOrder(text []byte, block extent, escapes []int) (ordered []byte) {
+	end := block.start + 1
+	if slices.ContainsFunc(escapes, func(at int) bool { return text[at] == '\n' || hasAt(text, at+1, "\n") }) {
+		end = block.end
+	}
+	for at := max(block.start-maxDumpLine, 0); at < min(end, len(text)); {
 		if body := afterOffset(text, at); body > at {
 			line, _, _ := bytes.Cut(text[body:min(len(text), body+maxDumpLine)], []byte("\n"))
 			if isInWords(line) {

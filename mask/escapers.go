@@ -89,9 +89,11 @@ var (
 )
 
 func inUTF16(s string) string {
-	var wide []byte
-	for _, unit := range utf16.Encode([]rune(s)) {
-		wide = append(wide, byte(unit), byte(unit>>8))
+	wide := make([]byte, 0, 32) // on the stack, as most calls are for one character
+	for _, c := range s {
+		for _, unit := range utf16.AppendRune(make([]uint16, 0, 2), c) {
+			wide = append(wide, byte(unit), byte(unit>>8))
+		}
 	}
 	return string(wide)
 }

@@ -43,6 +43,11 @@ func (x *index) find(hits []hit, text []byte, block extent) []hit {
 	f.index, f.text, f.block, f.hits, f.last = x, text, block, hits, hit{}
 	if len(x.entries) > 0 || x.probe != nil {
 		f.searchEscaped(f.searchPlain())
+		if ordered := inByteOrder(text, block, f.escapes); ordered != nil {
+			f.text = ordered
+			f.searchEscaped(f.searchPlain())
+			f.text = text
+		}
 	}
 	if len(x.short) > 0 {
 		f.searchShort()

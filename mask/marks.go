@@ -46,13 +46,6 @@ func (k *marks) shift(n int) {
 
 // scan marks the secrets that start in one block of text.
 func (k *marks) scan(m *Masker, opts Options, text []byte, block extent) {
-	k.search(m, opts, text, block)
-	if ordered := inByteOrder(text, block); ordered != nil {
-		k.search(m, opts, ordered, block)
-	}
-}
-
-func (k *marks) search(m *Masker, opts Options, text []byte, block extent) {
 	if d := m.deferred.Load(); d != nil {
 		d.prepare(m, text, block)
 	}

@@ -49,7 +49,7 @@ func encodings(v *value, s string, pieces []extent) []*spelling {
 	if len(s) > lookahead { // rare, and dear for a large value
 		return all
 	}
-	all = append(all, plain.inBase(base32Digits, 5)...)
+	all = append(all, plain.inBase32()...)
 	for _, encoded := range once {
 		if len(s) <= maxNested { // as a login in a Kubernetes Secret's .dockerconfigjson
 			all = append(all, encoded.inBase64()...)
@@ -77,7 +77,7 @@ func (s *spelling) inHex() *spelling {
 
 // respell writes each character of s anew.
 func (s *spelling) respell(k kind, write func(out []byte, char string) []byte) *spelling {
-	var text []byte
+	text := make([]byte, 0, 2*len(s.text))
 	offsets := make([]int32, len(s.text)+1)
 	for i := 0; i < len(s.text); {
 		_, size := utf8.DecodeRuneInString(s.text[i:])
@@ -92,18 +92,21 @@ func (s *spelling) respell(k kind, write func(out []byte, char string) []byte) *
 	})
 }
 
-var base32Digits = base32.StdEncoding.WithPadding(base32.NoPadding).EncodeToString
+var rawBase32 = base32.StdEncoding.WithPadding(base32.NoPadding)
 
-func (s *spelling) inBase64() []*spelling { return s.inBase(base64.RawStdEncoding.EncodeToString, 6) }
+func (s *spelling) inBase64() []*spelling { return s.inBase(base64.RawStdEncoding.AppendEncode, 6, 3) }
+func (s *spelling) inBase32() []*spelling { return s.inBase(rawBase32.AppendEncode, 5, 5) }
 
-// inBase encodes s, with so many bits to a character, at each offset in a group at which it can start.
-func (s *spelling) inBase(encode func([]byte) string, bits int) (all []*spelling) {
-	for lead := 0; lead == 0 || lead*8%bits != 0; lead++ {
-		text, skip := encode(append(make([]byte, lead), s.text...)), lead*8/bits
-		all = append(all, s.moved(asBase64, text[skip:], func(p extent) extent {
+// inBase encodes s, with so many bits to a character, at each offset at which it can start in a group of bytes.
+func (s *spelling) inBase(encode func(out, plain []byte) []byte, bits, group int) []*spelling {
+	all, padded := make([]*spelling, group), append(make([]byte, group, group+len(s.text)), s.text...)
+	text := make([]byte, 0, len(padded)*8/bits+1)
+	for lead := range all {
+		skip := lead * 8 / bits
+		all[lead] = s.moved(asBase64, string(encode(text, padded[group-lead:])[skip:]), func(p extent) extent {
 			// Only the characters that depend on no byte outside the piece.
 			return extent{((lead+p.start)*8+bits-1)/bits - skip, (lead+p.end)*8/bits - skip}
-		}))
+		})
 	}
 	return all
 }

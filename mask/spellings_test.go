@@ -332,13 +332,23 @@ func TestATokenIsCutAlikeInEveryValue(t *testing.T) {
 func TestAValueInALongDumpOfWordsIsHiddenWhereverItLies(t *testing.T) {
 	for _, secret := range []string{token, "hunter" + "2"} {
 		m, twins := knowing(t, secret), knowing(t, twin(secret))
-		for at := 1600; at < 1680; at++ { // around the end of the first block
+		for at := 1300; at < 1400; at++ { // around the end of the first block
 			dump := func(s string) string {
 				return inWords("%07x", " %02x%02x", strings.Repeat(".", at)+s+strings.Repeat(".", 40))
 			}
 			if got := masked(m, dump(secret)); got != masked(twins, dump(twin(secret))) || !strings.HasPrefix(got, "0000000 2e2e") {
 				t.Fatalf("at %d, there is left %s", at, got[len(got)-400:])
 			}
+		}
+	}
+}
+
+func TestTheShortestDumpOfWordsIsHidden(t *testing.T) {
+	const secret = "qx7" + "Lp2"
+	for _, n := range []int{0, 1, 2040, 2044, 2047, 2048, 2049} {
+		before := strings.Repeat("x\n", n)
+		if got := masked(knowing(t, secret), before+inWords("%07o", " %02x%02x", secret)); got != before+"0000000 "+hidden+"\n0000006" {
+			t.Errorf("after %d lines: %q", n, got[len(before):])
 		}
 	}
 }
