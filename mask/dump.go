@@ -65,7 +65,10 @@ func isCurlColumn[T chars](text T, i int) bool {
 // text column shows the same bytes.
 func widenInDump(text []byte, e extent) extent {
 	if body, _, ok := dumpLine(text, e.start); ok {
-		e.start = min(e.start, body+1)
+		if hasAt(text, body, " ") {
+			body++
+		}
+		e.start = min(e.start, body)
 	}
 	if _, end, ok := dumpLine(text, e.end-1); ok {
 		e.end = max(e.end, end)

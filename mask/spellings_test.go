@@ -336,7 +336,7 @@ func TestAValueInALongDumpOfWordsIsHiddenWhereverItLies(t *testing.T) {
 			dump := func(s string) string {
 				return inWords("%07x", " %02x%02x", strings.Repeat(".", at)+s+strings.Repeat(".", 40))
 			}
-			if got := masked(m, dump(secret)); got != masked(twins, dump(twin(secret))) || !strings.HasPrefix(got, "0000000 2e2e") {
+			if got := masked(m, dump(secret)); got != masked(twins, dump(twin(secret))) || !strings.HasPrefix(got, "0000000 2e2e") || !strings.Contains(got, "0 "+hidden) {
 				t.Fatalf("at %d, there is left %s", at, got[len(got)-400:])
 			}
 		}
