@@ -1,6 +1,8 @@
 package mask
 
-import "bytes"
+import (
+	"bytes"
+)
 
 // A dump by xxd, hexdump, od or curl breaks a secret up with an offset before each
 // line's bytes, and may repeat them as text after.
@@ -62,7 +64,10 @@ func isCurlColumn[T chars](text T, i int) bool {
 // text column shows the same bytes.
 func widenInDump(text []byte, e extent) extent {
 	if body, _, ok := dumpLine(text, e.start); ok {
-		e.start = min(e.start, body+1)
+		if hasAt(text, body, " ") {
+			body++
+		}
+		e.start = min(e.start, body)
 	}
 	if _, end, ok := dumpLine(text, e.end-1); ok {
 		e.end = max(e.end, end)
@@ -78,4 +83,42 @@ func dumpLine(text []byte, i int) (body, end int, ok bool) {
 	line = bytes.TrimSuffix(line, []byte("\r"))
 	body = afterOffset(text, start)
 	return body, start + len(line), body > start && len(line) < maxDumpLine && start+len(line) > i
+}
+
+// inByteOrder returns a copy of text in which the dumps around block show their bytes in order, or
+// nil if none has to change. Plain hexdump and od -x print words of 16 bits, the second byte first.
+// Without metOffset, only the block's first line can have one.
+func inByteOrder(text []byte, block extent, metOffset bool) (ordered []byte) {
+	end := block.start + 1
+	if metOffset {
+		end = block.end
+	}
+	for at := max(block.start-maxDumpLine, 0); at < min(end, len(text)); {
+		if body := afterOffset(text, at); body > at {
+			line, _, _ := bytes.Cut(text[body:min(len(text), body+maxDumpLine)], []byte("\n"))
+			if isInWords(line) {
+				if ordered == nil {
+					ordered, end = bytes.Clone(text), block.end+maxSpread
+				}
+				for word := range bytes.FieldsSeq(ordered[body : body+len(line)]) {
+					word[0], word[1], word[2], word[3] = word[2], word[3], word[0], word[1]
+				}
+			}
+		}
+		next := bytes.IndexByte(text[at:min(end, len(text))], '\n')
+		if next < 0 {
+			break
+		}
+		at += next + 1
+	}
+	return ordered
+}
+
+func isInWords(line []byte) (ok bool) {
+	for word := range bytes.FieldsSeq(line) {
+		if ok = len(word) == 4 && digitsAt(word, 0, 4, 16) >= 0; !ok {
+			break
+		}
+	}
+	return ok
 }

@@ -29,6 +29,9 @@ type finder struct {
 	// last is the latest exact hit. The value's own pieces add nothing to it.
 	last hit
 
+	// metOffset tells that a line of the block starts as a dump's does.
+	metOffset bool
+
 	view view
 }
 
@@ -40,9 +43,14 @@ var finders = sync.Pool{New: func() any { return new(finder) }}
 // find appends to hits the pieces that start in block, in order.
 func (x *index) find(hits []hit, text []byte, block extent) []hit {
 	f := finders.Get().(*finder)
-	f.index, f.text, f.block, f.hits, f.last = x, text, block, hits, hit{}
+	f.index, f.text, f.block, f.hits, f.last, f.metOffset = x, text, block, hits, hit{}, false
 	if len(x.entries) > 0 || x.probe != nil {
 		f.searchEscaped(f.searchPlain())
+		if ordered := inByteOrder(text, block, f.metOffset); ordered != nil {
+			f.text = ordered
+			f.searchEscaped(f.searchPlain())
+			f.text = text
+		}
 	}
 	if len(x.short) > 0 {
 		f.searchShort()
@@ -111,6 +119,7 @@ func (f *finder) searchEscaped(reached int) {
 			return
 		}
 		after := at + 1
+		f.metOffset = f.metOffset || text[at] == '\n'
 		at = f.columnAround(at)
 		for n := 0; n < keyLen-1 && at > done; {
 			at--
@@ -129,6 +138,7 @@ func (f *finder) walkEscaped(text []byte, at int) (done int) {
 		if at++; mayEscape[char] && (char != ' ' || start >= 2 && fold[text[start-1]] != 0) && (char != '0' || hasAt(text, at, "x")) {
 			if char, at = unit(text, start); at > start+1 {
 				done, plain = at, -int(counts[char])
+				f.metOffset = f.metOffset || text[start] == '\n'
 			}
 		}
 		if fold[char] == 0 {

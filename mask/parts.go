@@ -108,14 +108,20 @@ func splitBinary(s string) (parts []part) {
 	return append(parts, part{text: s[done:]})
 }
 
-// textLen measures the UTF-8 text that s starts with.
-func textLen(s string) int {
+// textLen measures the text that s starts with. It is UTF-8 up to a name's colon or equals
+// sign, which noise seldom has. The value after that may be in another charset.
+func textLen(s string) (n int) {
+	named := false
 	for i, c := range s {
-		if c == utf8.RuneError || unicode.IsControl(c) && c != '\n' && c != '\r' && c != '\t' {
-			return i
+		switch {
+		case c == utf8.RuneError && named:
+			continue
+		case c == utf8.RuneError || unicode.IsControl(c) && c != '\n' && c != '\r' && c != '\t':
+			return n
 		}
+		n, named = i+utf8.RuneLen(c), named || i >= len("pwd") && (c == ':' || c == '=')
 	}
-	return len(s)
+	return n
 }
 
 // decode returns what s is the base64 of, in any of its alphabets, or "".
@@ -146,6 +152,12 @@ var public = lazy.Regexp(strings.Join([]string{
 	anyAlignment("\x00\x00\x00\x07ssh-rsa\x00\x00\x00\x03\x01\x00\x01\x00\x00"),
 	`b3BlbnNzaC1rZXktdjEAAAAA(?:BG5vbmUAAAAEbm9uZQ)?`, // OpenSSH
 }, "|"))
+
+// mayHavePublic is false for most tokens, and spares them [public], which is slow.
+func mayHavePublic(s string) bool {
+	return strings.ContainsAny(s, " \t\r\n:@") ||
+		slices.ContainsFunc([]string{"-----", "eyJ", "MI", "MC4C", "AAA"}, func(sign string) bool { return strings.Contains(s, sign) })
+}
 
 // anyAlignment matches the base64 of a key's type, wherever it starts and is wrapped.
 func anyAlignment(s string) string {
@@ -179,6 +191,9 @@ func isSecretUnder(key, text string) bool {
 
 // withoutPublic returns what stands around the public structure in p.
 func withoutPublic(p part) (parts []part) {
+	if !mayHavePublic(p.text) {
+		return []part{p}
+	}
 	rest := public().Split(p.text, -1)
 	for _, text := range rest {
 		parts = append(parts, part{text: text, secret: p.secret && len(rest) == 1})

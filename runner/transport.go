@@ -13,8 +13,10 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/tongs/tongs/audit/flow"
+	"github.com/tongs/tongs/internal/found"
 	"github.com/tongs/tongs/mask"
 	"github.com/tongs/tongs/runner/internal/wsframe"
 	"github.com/tongs/tongs/runner/service"
@@ -80,9 +82,16 @@ func (t transport) prepare(req *http.Request, body *maskedBody) (op Op[*http.Res
 	req.Method = cmp.Or(req.Method, http.MethodGet)
 	op.Target, op.Mask = t.api.target(req.Method, req.URL), Masked[*http.Response]
 	fill := func() {}
+	var inspect func(io.Reader) error
 	op.Run = func(context.Context, *Call) (*http.Response, error) {
-		fill()
-		return t.send(call, req, body)
+		if fill(); inspect != nil {
+			req.Body = inspected(req.Body, inspect)
+		}
+		resp, err := t.send(call, req, body)
+		if err != nil && inspect != nil { // it may never have been read
+			_ = req.Body.Close()
+		}
+		return resp, err
 	}
 	if t.api.isDownload(call, req) {
 		op.Action = t.api.Action(flow.Read, flow.Service(t.api.name))
@@ -91,7 +100,7 @@ func (t transport) prepare(req *http.Request, body *maskedBody) (op Op[*http.Res
 	}
 	host, err := t.api.admit(req)
 	if err == nil {
-		err = t.api.checkBody(req)
+		inspect, err = t.api.checkBody(req)
 	}
 	if err == nil {
 		fill, err = call.refillFor(t.api, req)
@@ -115,6 +124,8 @@ func (t transport) send(call *Call, req *http.Request, body *maskedBody) (*http.
 	if err != nil {
 		return nil, err
 	}
+	source := &refreshing{resp.Body, func() { t.refresh(req) }, call.began}
+	source.catchUp()
 	call.noteStatus("status", resp.StatusCode)
 	resp.Status = call.Mask(resp.Status, forPrograms)
 	resp.Header = maskHeader(call, resp.Header, forPrograms)
@@ -146,7 +157,7 @@ func (t transport) send(call *Call, req *http.Request, body *maskedBody) (*http.
 	defer body.closeSource() //nolint:errcheck // it was only read
 	body.head <- &masked
 
-	if _, err = copyPooled(stream, resp.Body); err != nil { // first, as what is held back may be a secret that was cut off
+	if err = call.copyReply(stream, source, resp); err != nil { // first, as what is held back may be a secret that was cut off
 		body.writer.CloseWithError(call.MaskError(err))
 	}
 	if err = cmp.Or(err, stream.Close()); err == nil {
@@ -159,6 +170,34 @@ func (t transport) send(call *Call, req *http.Request, body *maskedBody) (*http.
 	return nil, err
 }
 
+// refresh learns what has been stored since req began. If the store no longer opens, what it held is still masked.
+func (t transport) refresh(req *http.Request) {
+	_ = t.runner.Preload(context.WithoutCancel(req.Context()))
+}
+
+// maxStale is how old the sanitizer's knowledge may be when a part of a reply is masked.
+// Asking the store for each part would slow a download.
+const maxStale = 10 * time.Millisecond
+
+// A refreshing reader is a reply that may stay open for hours, as an event stream does.
+type refreshing struct {
+	io.Reader
+	refresh func()
+	last    time.Time
+}
+
+func (r *refreshing) Read(p []byte) (int, error) {
+	defer r.catchUp()
+	return r.Reader.Read(p)
+}
+
+func (r *refreshing) catchUp() {
+	if time.Since(r.last) > maxStale {
+		r.refresh()
+		r.last = time.Now()
+	}
+}
+
 // isRewritable reports whether a marker can take a secret's place in the body.
 func isRewritable(resp *http.Response) bool {
 	kind, _ := contentType(resp)
@@ -168,18 +207,34 @@ func isRewritable(resp *http.Response) bool {
 // stream returns what masks resp's body on its way to w. Whatever a client waits
 // for, such as an event, is not held back.
 func (t transport) stream(call *Call, resp *http.Response, w io.Writer) mask.Stream {
-	switch kind, _ := contentType(resp); {
+	kind, _ := contentType(resp)
+	isEvents := kind == "text/event-stream"
+	switch {
 	case strings.HasPrefix(kind, "application/grpc") && !strings.Contains(kind, "-text"):
 		return &framed{verbatim: newVerbatim(call.sanitizer, w)}
 	case !isRewritable(resp):
 		return newVerbatim(call.sanitizer, w)
-	case kind == "text/event-stream" || strings.HasSuffix(kind, "ndjson") || strings.HasSuffix(kind, "jsonl"):
-		return mask.Live(call.sanitizer.Writer(w, forPrograms))
-	case strings.HasSuffix(kind, "json") && resp.ContentLength < 0:
-		return &objects{Stream: call.sanitizer.Writer(w, forPrograms)}
+	case !isEvents && !strings.HasSuffix(kind, "json") && !strings.HasSuffix(kind, "jsonl"):
+		return call.sanitizer.Writer(w, forPrograms)
 	}
-	return call.sanitizer.Writer(w, forPrograms)
+	quoter := &found.Quoter{To: w}
+	stream := quoted{call.sanitizer.Writer(quoter, forPrograms), quoter}
+	switch {
+	case isEvents || strings.HasSuffix(kind, "ndjson") || strings.HasSuffix(kind, "jsonl"):
+		return mask.Live(stream)
+	case resp.ContentLength < 0:
+		return &objects{Stream: stream}
+	}
+	return stream
 }
+
+// A quoted stream keeps JSON valid.
+type quoted struct {
+	mask.Stream
+	quoter *found.Quoter
+}
+
+func (q quoted) Close() error { return cmp.Or(q.Stream.Close(), q.quoter.Close()) }
 
 // objects passes on a stream of JSON objects, such as a Kubernetes watch, at the end
 // of each. No JSON string reaches over a line's end. [mask.Live] would not do for
@@ -265,6 +320,10 @@ func (hop) send(req *http.Request) (*http.Response, error) {
 		return nil, errors.New("the wrapper of the transport has dropped the request's context")
 	}
 	if !call.api.isDownload(call, req) {
+		req, err := call.noteAliases(req)
+		if err != nil {
+			return nil, err
+		}
 		return call.api.send(call, req)
 	}
 	out := req.Clone(req.Context())

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/tongs/tongs/audit/flow"
+	"github.com/tongs/tongs/internal/found"
 	"github.com/tongs/tongs/mask"
 	"github.com/tongs/tongs/runner/internal/wsframe"
 )
@@ -83,6 +84,7 @@ func (t transport) carrySocket(call *Call, handshake *http.Request, head *http.R
 		sent <- err
 	}()
 	err := relay(wsframe.NewReader(service, false), func(m wsframe.Message) error {
+		t.refresh(handshake)
 		m, err := maskMessage(call, m)
 		if err != nil {
 			return err
@@ -126,7 +128,7 @@ func maskMessage(call *Call, m wsframe.Message) (wsframe.Message, error) {
 	case len(hidden) == 0:
 		return m, nil
 	case m.Kind == wsframe.Text:
-		m.Data = []byte(masked)
+		m.Data = []byte(found.KeepJSON(masked, string(m.Data)))
 	case m.Kind == wsframe.Close && len(m.Data) > codeSize && strings.HasPrefix(masked, string(m.Data[:codeSize])):
 		m = wsframe.Closing(binary.BigEndian.Uint16(m.Data), masked[codeSize:])
 	default:
