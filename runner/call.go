@@ -74,6 +74,7 @@ type Call struct {
 	given      []string    // the values themselves
 	marked     []string    // the labels that the proxy has put in its command's replies
 	brought    flow.Label  // by its children
+	saved      bool        // its command has put what they brought in the workspace
 	repository string      // that gh has last asked about
 
 	aliases []service.Alias // of its GraphQL requests; mu guards them too

@@ -252,6 +252,9 @@ func (c *Call) release(ctx context.Context) error {
 	if judged.Action.Produces = judged.Action.Produces.Join(c.brought); c.unseen && len(c.brought.Sources) == 0 {
 		judged.Action.Produces.Sources = flow.Tags{flow.Commands}
 	}
+	if c.saved {
+		judged.Action.Files = flow.Writes
+	}
 	c.mu.Unlock()
 	err := c.caller.Gate.Release(c.ungated(context.WithoutCancel(ctx)), judged)
 	if err != nil {

@@ -8,10 +8,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/tongs/tongs/audit/flow"
-	"github.com/tongs/tongs/firewall/gate"
 	"github.com/tongs/tongs/internal/lazy"
 	"github.com/tongs/tongs/internal/project"
 	"github.com/tongs/tongs/ref"
@@ -146,16 +144,6 @@ func (r *Runner) commandAction(x *execution, req ExecRequest) flow.Action {
 		action.Produces.Sources = sources
 	}
 	return action
-}
-
-// noteWrites has the workspace take on the label of what a command has read, if it may have saved that.
-func (l *launch) noteWrites(call *Call, began time.Time) {
-	if call.judged.Tool == "" || call.caller.Gate.Mode() == gate.Off || l.from == profile.Project {
-		return
-	}
-	if l.from == profile.Strangers || !call.broughtSoFar().Within(flow.Label{}) && call.runner.workspace.ChangedSince(began) {
-		call.judged.Action.Files = flow.Writes
-	}
 }
 
 // common returns the tags that every one of sets matches.

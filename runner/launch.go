@@ -110,6 +110,7 @@ func (l *launch) run(ctx, fetching context.Context, call *Call, execute func(*ex
 	if err := cmp.Or(l.bindCredentials(fetching, call, l.cmd), context.Cause(fetching)); err != nil {
 		return ExecResult{}, err
 	}
+	saves := downloadOf(l.cmd) // before a sandbox rewrites its line
 	leave, err := call.runner.confine(ctx, call, l.confinement, l.cmd, spec)
 	if err != nil {
 		return ExecResult{}, err
@@ -117,7 +118,7 @@ func (l *launch) run(ctx, fetching context.Context, call *Call, execute func(*ex
 	began := time.Now()
 	result, err := execute(l.cmd)
 	left := leave()
-	l.noteWrites(call, began)
+	call.noteSaved(l.from, saves, began)
 	for _, warning := range call.proxyNews() {
 		call.warn(warning)
 	}

@@ -9,12 +9,16 @@ import (
 // tick is how far the times on files can lag behind the clock.
 const tick = 10 * time.Millisecond
 
-// ChangedSince reports whether anyone has made, changed or removed a file since then. It does not
-// look into git's own folder, which editors keep writing to, or among other people's packages.
-func (w Workspace) ChangedSince(then time.Time) (changed bool) {
-	_ = filepath.WalkDir(w.dir, func(path string, e fs.DirEntry, err error) error {
+// ChangedSince reports whether anyone has made or changed the named file since then, or the list of
+// a folder's entries. If deep, so do the files in a folder count, other than git's own and packages.
+func (w Workspace) ChangedSince(then time.Time, name string, deep bool) (changed bool) {
+	rel, err := w.Resolve(name)
+	if err != nil {
+		return false
+	}
+	_ = filepath.WalkDir(w.Join(rel), func(path string, e fs.DirEntry, err error) error {
 		if err != nil {
-			return nil //nolint:nilerr // no command could list it either
+			return nil //nolint:nilerr // it is missing, or no command could list it either
 		}
 		if e.IsDir() && e.Name() == ".git" {
 			return fs.SkipDir
@@ -23,7 +27,7 @@ func (w Workspace) ChangedSince(then time.Time) (changed bool) {
 			changed = true
 			return fs.SkipAll
 		}
-		if e.IsDir() && HoldsPackages(e.Name()) {
+		if e.IsDir() && (!deep || HoldsPackages(e.Name())) {
 			return fs.SkipDir
 		}
 		return nil

@@ -62,8 +62,8 @@ func TestAStrangersCommitsAreAskedAboutAndLabelTheWorkspace(t *testing.T) {
 
 func TestWhatACommandDownloadsKeepsItsLabel(t *testing.T) {
 	u, tg := newGatedUser(t, "[commands.curl]\nservices = ['tracker']\n[commands.sh]\nservices = ['chat']")
-	u.tongs("", "call", "exec", gatedExec("curl", "-s", tg.url+"/issues"))
-	u.tongs("", "call", "exec", gatedExec("curl", "-s", "-o", "run.txt", tg.url+"/issues")) // the first saved nothing
+	u.tongs("", "call", "exec", gatedExec("curl", "-s", "-c", "cookies", tg.url+"/issues"))
+	u.tongs("", "call", "exec", gatedExec("curl", "-s", "-o", "run.txt", tg.url+"/issues")) // the first wrote a file, but downloaded none
 	u.serve().stopped("exec", gatedExec("sh", "run.txt"), "service:tracker", "wrote to the workspace")
 }
 
