@@ -28,7 +28,7 @@ type place struct {
 func placeAt(dir string) place {
 	p := place{path: dir}
 	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		id := workspace.Identity(dir)
+		id := workspace.BirthOf(dir).Identity()
 		if id == "" {
 			break
 		}
@@ -156,7 +156,7 @@ func (k *Keeper) ClearWorkspace(ctx context.Context, dir string) (others []strin
 
 func (p place) isSameOrGone(as place) bool {
 	if len(p.lineage) > 0 && len(as.lineage) > 0 {
-		return p.lineage[0] == as.lineage[0] || p.lineage[0] != workspace.Identity(p.path)
+		return p.lineage[0] == as.lineage[0] || p.lineage[0] != workspace.BirthOf(p.path).Identity()
 	}
 	a, err := os.Stat(p.path)
 	b, dirErr := os.Stat(as.path)

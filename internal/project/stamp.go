@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/tongs/tongs/internal/lazy"
+	"github.com/tongs/tongs/internal/workspace"
 )
 
 // A Stamp tells a project's folder from another that is put at its path later.
@@ -16,30 +17,34 @@ type Stamp struct {
 	Remote string `json:"remote,omitempty"`
 }
 
-// firstRemote leaves out the URL's scheme and login.
-var firstRemote = lazy.Regexp(`(?m)^\[remote "[^\[]*?^\s*url = (?:[\w+]+://)?(?:[^/:@\s]+(?::[^/@\s]*)?@)?(.*?)(?:\.git)?/?\s*$`)
+// firstRemote leaves out the URL's scheme, login and query, as a password may be in either of the last two.
+var firstRemote = lazy.Regexp(`(?m)^\[remote "[^\[]*?^\s*url\s*=[ \t"]*(?:[\w+]+://)?(?:[^/\s]*@)?(.*?)(?:\.git)?/?(?:\?[^@\n]*)?"?\s*$`)
 
 func (c checkout) stamp(dir string) Stamp {
-	s := Stamp{Created: created(cmp.Or(c.main, dir))}
+	return Stamp{Created: workspace.BirthOf(cmp.Or(c.main, dir)).Time, Remote: c.remote()}
+}
+
+func (c checkout) remote() string {
 	if c.main == "" {
-		return s
+		return ""
 	}
 	gitDir := filepath.Join(c.main, ".git")
 	if existing(gitDir) == nil { // it is bare
 		gitDir = c.main
 	}
 	gitDir = cmp.Or(readPointer(gitDir, "gitdir:"), gitDir) // as in a submodule
-	if found := firstRemote().FindStringSubmatch(readText(filepath.Join(gitDir, "config"))); found != nil {
-		s.Remote = strings.Replace(found[1], ":", "/", 1) // alike over SSH and HTTPS
+	found := firstRemote().FindStringSubmatch(readText(filepath.Join(gitDir, "config")))
+	if found == nil || strings.Contains(found[1], "@") { // what is before it may be a login
+		return ""
 	}
-	return s
+	return strings.Replace(found[1], ":", "/", 1) // alike over SSH and HTTPS
 }
 
 // has reports whether dir is still the folder that got s, or a clone of the same repository.
 func (c checkout) has(dir string, s Stamp) bool {
-	now := c.stamp(dir)
-	if s.Created != 0 && (s.Created == now.Created || s.Created == created(c.inMain(dir))) { // git init may have come later
+	born := workspace.BirthOf(cmp.Or(c.main, dir))
+	if s.Created != 0 && (s.Created == born.Time || s.Created == workspace.BirthOf(c.inMain(dir)).Time) { // git init may have come later
 		return true
 	}
-	return s.Remote == now.Remote && (s.Remote != "" || s.Created == 0 || now.Created == 0)
+	return s.Remote == c.remote() && (s.Remote != "" || s.Created == 0 || !born.Lasts)
 }

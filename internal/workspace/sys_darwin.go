@@ -1,7 +1,6 @@
 package workspace
 
 import (
-	"fmt"
 	"io/fs"
 	"syscall"
 	"time"
@@ -12,11 +11,11 @@ func changeTime(info fs.FileInfo) time.Time {
 	return time.Unix(info.Sys().(*syscall.Stat_t).Ctimespec.Unix())
 }
 
-// Identity tells the folder at path from every other, whatever it is renamed to, or is "".
-func Identity(path string) string {
+// BirthOf returns that of the folder at path.
+func BirthOf(path string) Birth {
 	var stat syscall.Stat_t
 	if syscall.Stat(path, &stat) != nil || stat.Birthtimespec.Sec <= 0 {
-		return ""
+		return Birth{}
 	}
-	return fmt.Sprintf("%d-%d.%d", stat.Ino, stat.Birthtimespec.Sec, stat.Birthtimespec.Nsec)
+	return Birth{Time: stat.Birthtimespec.Nano(), Lasts: true, inode: stat.Ino}
 }

@@ -1,7 +1,6 @@
 package workspace
 
 import (
-	"fmt"
 	"io/fs"
 	"syscall"
 	"time"
@@ -14,12 +13,13 @@ func changeTime(info fs.FileInfo) time.Time {
 	return time.Unix(info.Sys().(*syscall.Stat_t).Ctim.Unix())
 }
 
-// Identity tells the folder at path from every other, whatever it is renamed to, or is "" where the file
-// system does not say when it was made. Its inode is soon given to another, and its device changes at a restart.
-func Identity(path string) string {
+// BirthOf returns that of the folder at path.
+func BirthOf(path string) Birth {
 	var stat unix.Statx_t
 	if unix.Statx(unix.AT_FDCWD, path, 0, unix.STATX_INO|unix.STATX_BTIME, &stat) != nil || stat.Mask&unix.STATX_BTIME == 0 || stat.Btime.Sec == 0 {
-		return ""
+		return Birth{}
 	}
-	return fmt.Sprintf("%d-%d.%d", stat.Ino, stat.Btime.Sec, stat.Btime.Nsec)
+	var system unix.Statfs_t
+	layered := unix.Statfs(path, &system) == nil && system.Type == unix.OVERLAYFS_SUPER_MAGIC
+	return Birth{Time: time.Unix(stat.Btime.Sec, int64(stat.Btime.Nsec)).UnixNano(), Lasts: !layered, inode: stat.Ino}
 }

@@ -1,7 +1,6 @@
 package workspace
 
 import (
-	"fmt"
 	"io/fs"
 	"os"
 	"syscall"
@@ -10,16 +9,16 @@ import (
 
 func changeTime(info fs.FileInfo) time.Time { return info.ModTime() }
 
-// Identity tells the folder at path from every other, whatever it is renamed to, or is "".
-func Identity(path string) string {
+// BirthOf returns that of the folder at path.
+func BirthOf(path string) Birth {
 	f, err := os.Open(path)
 	if err != nil {
-		return ""
+		return Birth{}
 	}
 	defer f.Close()
 	var info syscall.ByHandleFileInformation
 	if syscall.GetFileInformationByHandle(syscall.Handle(f.Fd()), &info) != nil {
-		return ""
+		return Birth{}
 	}
-	return fmt.Sprintf("%d.%d-%d", info.FileIndexHigh, info.FileIndexLow, info.CreationTime.Nanoseconds())
+	return Birth{Time: info.CreationTime.Nanoseconds(), Lasts: true, inode: uint64(info.FileIndexHigh)<<32 | uint64(info.FileIndexLow)}
 }
