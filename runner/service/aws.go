@@ -29,6 +29,16 @@ func (q *inquiry) namesAction() bool {
 	return valuesOf(q.inHead, "Action") != nil || valuesOf(q.inHead, "Operation") != nil
 }
 
+var tableRead = lazy.Regexp(`^((Batch|Transact)?GetItems?|Query|Scan|DescribeTable|ListTables)$`)
+
+// readsTable reports whether a request is one of DynamoDB's reads, which are sent as POST.
+// Another API might act on the body, whatever the header says.
+func (q *inquiry) readsTable(api string) bool {
+	actions := valuesOf(q.inHead, "Action")
+	return api == "dynamodb" && q.method == http.MethodPost && q.url.RawQuery == "" && q.Header.Get("X-Amz-Target") != "" &&
+		len(actions) == 1 && tableRead().MatchString(actions[0])
+}
+
 // bucketHost captures what follows the bucket in a host's name.
 var bucketHost = lazy.Regexp(`(?i)(\.s3(?:[.-](?:dualstack\.)?[a-z0-9-]+)?\.amazonaws\.com(?:\.cn)?)$`)
 

@@ -26,6 +26,8 @@ type Rule struct {
 	// "name=@default" is met unless the field names a branch other than the repository's default
 	// one, and "@default" if the path ends in that. Such a rule can only raise the effect.
 	When []string `toml:"when,omitempty"`
+	// Except are values with which a field meets no condition.
+	Except []string `toml:"except,omitempty"`
 	flow.Policy
 	// Secrets are hidden from a model, and Public fields are shown, whatever their names suggest.
 	Secrets Fields `toml:"secrets,omitempty"`
@@ -93,7 +95,7 @@ func (s Service) classify(method string, u *url.URL, known Evidence, byProtocol 
 		p.Effect = max(p.Effect, s.GraphQL.effect(method, u, q.Body()))
 	case reads && host.SigV4 != nil && q.namesAction():
 		p.Effect = cmp.Or(p.Effect, flow.Write)
-	case reads:
+	case reads, host.SigV4 != nil && q.readsTable(host.SigV4.Service):
 		p.Effect = cmp.Or(p.Effect, flow.Read)
 	default:
 		p.Effect = cmp.Or(p.Effect, flow.Write)

@@ -314,3 +314,25 @@ func TestACopyNeedsItsSourceToBeReadable(t *testing.T) {
 		}
 	}
 }
+
+func TestEverydayCallsOfAWS(t *testing.T) {
+	for request, want := range map[string]flow.Effect{
+		"dynamodb DynamoDB_20120810.GetItem {}":          flow.Read,
+		"dynamodb DynamoDB_20120810.Query {}":            flow.Read,
+		"dynamodb DynamoDB_20120810.PutItem {}":          flow.Write,
+		"dynamodb DynamoDB_20120810.ExecuteStatement {}": flow.Write,
+		"dynamodb DynamoDB_20120810.DeleteItem {}":       flow.Critical,
+		"lambda DynamoDB_20120810.GetItem {}":            flow.Write,
+		"sqs AmazonSQS.DeleteMessage {}":                 flow.Write,
+		"sqs AmazonSQS.DeleteMessageBatch {}":            flow.Write,
+		"sqs AmazonSQS.DeleteQueue {}":                   flow.Critical,
+		"sqs AmazonSQS.DeleteMessage Action=DeleteQueue": flow.Critical,
+	} {
+		words := strings.Fields(request)
+		s := fromTemplate(t, "aws", "sigv4 = {region = 'eu-west-1', service = '"+words[0]+"', credential = 'aws://role'}")
+		known := service.Evidence{Header: http.Header{"X-Amz-Target": {words[1]}}, Body: func() string { return words[2] }}
+		if got := s.Classify(http.MethodPost, parse(t, s.BaseURL.String()+"/"), known).Effect; got != want {
+			t.Errorf("%s: got %s, want %s", request, got, want)
+		}
+	}
+}

@@ -133,7 +133,8 @@ func (q *inquiry) mayMeet(r Rule) bool {
 			return q.mayGoToDefault(r.Match, name)
 		}
 		meets := func(f field) bool {
-			return strings.EqualFold(f.name, name) && (operator == "" || operator == "=" && hasLine(f.value, value) || operator == "!=" && !globFold(value, f.value))
+			return strings.EqualFold(f.name, name) && !slices.Contains(r.Except, f.value) &&
+				(operator == "" || operator == "=" && hasLine(f.value, value) || operator == "!=" && !globFold(value, f.value))
 		}
 		if met := slices.ContainsFunc(q.inHead, meets); met || headOnly {
 			return met
@@ -197,6 +198,8 @@ func (r Rule) validateFields() error {
 	switch {
 	case slices.ContainsFunc(r.When, func(text string) bool { return !condition().MatchString(text) }):
 		return errors.New(`when: want conditions such as "password", "force!=false", "action=delete*" or "?acl"`)
+	case len(r.Except) > 0 && len(r.When) == 0:
+		return errors.New("except needs when")
 	case len(r.When) > 0 && (r.Effect < flow.Write || r.Trusted || len(r.Accepts)+len(r.Cleared)+len(r.Secrets)+len(r.Public) > 0):
 		return errors.New(`a rule with when can only raise the effect: give it effect = "write" or "critical", and move its other keys to a rule of their own`)
 	}
