@@ -5,6 +5,7 @@ package cloud
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -33,6 +34,7 @@ type token struct {
 
 	credential resolver.Credential
 	renewAt    time.Time
+	staleAt    time.Time
 	err        error
 	failedAt   time.Time
 }
@@ -95,7 +97,7 @@ func (t *token) get(ctx context.Context) (resolver.Credential, error) {
 	case time.Now().Before(t.renewAt):
 		return t.credential, nil
 	case t.failedAt.After(asked): // while this caller waited
-		return resolver.Credential{}, t.err
+		return t.fallBack()
 	}
 	return t.renew(ctx)
 }
@@ -110,12 +112,21 @@ func (t *token) renew(ctx context.Context) (resolver.Credential, error) {
 			return resolver.Credential{}, ctx.Err()
 		}
 		t.err, t.failedAt = err, time.Now()
-		return resolver.Credential{}, err
+		return t.fallBack()
 	}
 	// Round drops the monotonic clock, which stands still while a laptop sleeps.
 	c.Expires = c.Expires.Round(0)
-	t.credential, t.renewAt = c, time.Now().Round(0).Add(min(time.Until(c.Expires)/4*3, t.limit))
+	now, useful := time.Now().Round(0), time.Until(c.Expires)/4*3
+	t.credential, t.renewAt, t.staleAt = c, now.Add(min(useful, t.limit)), now.Add(useful)
 	return c, nil
+}
+
+// fallBack bridges an outage with the last credential, while that leaves a command time to finish.
+func (t *token) fallBack() (resolver.Credential, error) {
+	if errors.Is(t.err, resolver.ErrUnavailable) && time.Now().Before(t.staleAt) {
+		return t.credential, nil
+	}
+	return resolver.Credential{}, t.err
 }
 
 func usable(c resolver.Credential) error {

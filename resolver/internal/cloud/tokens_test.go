@@ -63,6 +63,20 @@ func TestATokenThatMayHaveBeenRefusedIsSoonReplaced(t *testing.T) {
 	})
 }
 
+func TestATokenOutlastsAnOutageButNotADenial(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m := newMint(t)
+		m.expect(t, "1", nil)
+		time.Sleep(time.Minute)
+		m.err = resolver.ErrDenied
+		m.expect(t, "", resolver.ErrDenied)
+		m.err = resolver.ErrUnavailable
+		m.expect(t, "1", nil)
+		time.Sleep(45 * time.Minute)
+		m.expect(t, "", resolver.ErrUnavailable)
+	})
+}
+
 func TestFailureIsSharedButNotKept(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		m := newMint(t)
