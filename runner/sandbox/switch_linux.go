@@ -51,27 +51,44 @@ func checkouts(guards []guard) (all []checkout) {
 // switchEntry captures the commits before and after.
 var switchEntry = lazy.Regexp(`(?m)^([0-9a-f]+) ([0-9a-f]+) [^\t\n]*\tcheckout: `)
 
-// switched returns the files that differ across each switch since the start.
-func (c checkout) switched(ctx context.Context, p plan) (paths []string) {
+// change captures, in the output of diff-tree, a file's new blob and its name.
+var change = lazy.Regexp(`:\d+ \d+ [0-9a-f]+ ([0-9a-f]+) \w+\x00([^\x00]*)\x00`)
+
+// git prints nothing if it fails.
+func (c checkout) git(ctx context.Context, p plan, args ...string) string {
+	cmd := exec.CommandContext(ctx, p.Git, append([]string{"--git-dir", c.gitDir, "--work-tree", c.top}, args...)...)
+	cmd.Env, cmd.Dir = p.Env, c.top
+	out, _ := cmd.Output() // a branch may have had no commit
+	return string(out)
+}
+
+// switched returns the files that differ across a switch since the start, each with the blob that the last such switch wanted.
+func (c checkout) switched(ctx context.Context, p plan) map[string]string {
 	log, err := os.OpenFile(c.reflog(), os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return nil
 	}
 	defer log.Close()
 	entries, _ := io.ReadAll(io.NewSectionReader(log, c.logged, math.MaxInt32)) // which a pipe refuses
-	differs := map[string]bool{}
+	blobs := map[string]string{}
 	for _, ids := range switchEntry().FindAllStringSubmatch(string(entries), -1) {
 		if ids[1] == ids[2] {
 			continue
 		}
-		cmd := exec.CommandContext(ctx, p.Git, "--git-dir", c.gitDir, "diff-tree", "-r", "-z", "--name-only", "--ignore-submodules", ids[1], ids[2])
-		cmd.Env = p.Env
-		names, _ := cmd.Output() // a branch may have had no commit
-		for name := range strings.FieldsFuncSeq(string(names), func(c rune) bool { return c == 0 }) {
-			differs[filepath.Join(c.top, name)] = true
+		for _, file := range change().FindAllStringSubmatch(c.git(ctx, p, "diff-tree", "-r", "-z", "--ignore-submodules", ids[1], ids[2]), -1) {
+			blobs[filepath.Join(c.top, file[2])] = file[1]
 		}
 	}
-	return slices.Sorted(maps.Keys(differs))
+	return blobs
+}
+
+// holds is true after a switch there and back, or one that a person has made outside meanwhile.
+func (c checkout) holds(ctx context.Context, p plan, path, blob string) bool {
+	if strings.Trim(blob, "0") == "" {
+		_, err := os.Lstat(path)
+		return err != nil
+	}
+	return strings.TrimSpace(c.git(ctx, p, "hash-object", "--", path)) == blob
 }
 
 // staleFiles words what switches have left unchanged, or returns "".
@@ -80,8 +97,9 @@ func staleFiles(p plan, watched []checkout) string {
 	defer cancel()
 	var stale []string
 	for _, c := range watched {
-		for _, path := range c.switched(ctx, p) {
-			if slices.ContainsFunc(p.Guards, func(g guard) bool { return !g.isLink() && within(path, g.Path) }) {
+		blobs := c.switched(ctx, p)
+		for _, path := range slices.Sorted(maps.Keys(blobs)) {
+			if slices.ContainsFunc(p.Guards, func(g guard) bool { return !g.isLink() && within(path, g.Path) }) && !c.holds(ctx, p, path, blobs[path]) {
 				stale = append(stale, fmt.Sprintf("%q", strings.TrimPrefix(path, p.Dir+"/")))
 			}
 		}

@@ -59,6 +59,7 @@ func TestASwitchThatLeavesAGuardedFileFails(t *testing.T) {
 	r.outside(newRepository + `git add -A; git commit -qm first; git branch first; git switch -qc harmless; echo two >code; git commit -qam code
 		git switch -qc orders; echo two >AGENTS.md; git rm -qr .github; git commit -qam orders; git switch -q first`)
 	r.sh(`git switch harmless; git switch -c topic; git reset -q orders; git reset -q harmless`)
+	r.sh(`git switch orders; git add -A; git switch topic`) // there and back
 	r.fails(`git switch orders; git commit -qam stale`, `without changing ".github/ci.yml", "AGENTS.md"`)
 	r.sh(`git status`)
 
