@@ -76,8 +76,8 @@ func checkOverrides(req *http.Request, host service.Host, body string) error {
 	return nil
 }
 
-func bodySetsMethod(contentType, body string) bool {
-	contentType = strings.ToLower(contentType)
+func bodySetsMethod(kind, body string) bool {
+	contentType := strings.ToLower(kind)
 	if strings.Contains(contentType, "json") {
 		var fields map[string]json.RawMessage
 		_ = json.Unmarshal([]byte(body), &fields) // anything but an object has no fields
@@ -87,8 +87,12 @@ func bodySetsMethod(contentType, body string) bool {
 			}
 		}
 	}
-	return strings.Contains(contentType, "urlencoded") && formSetsMethod(body) ||
-		strings.Contains(contentType, "multipart") && methodPart().MatchString(body)
+	if strings.Contains(contentType, "multipart") {
+		if _, err := io.WriteString(newPartFinder(kind), body); err != nil {
+			return true
+		}
+	}
+	return strings.Contains(contentType, "urlencoded") && formSetsMethod(body)
 }
 
 // formSetsMethod also splits at semicolons, as some servers do.
@@ -134,7 +138,7 @@ func (a *api) checkBody(req *http.Request) (inspect func(io.Reader) error, _ err
 	}
 	encoding := strings.Join(req.Header.Values("Content-Encoding"), ",")
 	if a.Allow == nil && !strings.Contains(strings.ToLower(kind), "urlencoded") && (encoding != "" || req.ContentLength <= 0 || req.ContentLength > maxChecked) {
-		return a.methodSearch(strings.ToLower(kind), strings.ToLower(encoding))
+		return a.methodSearch(kind, strings.ToLower(encoding))
 	}
 	if encoding != "" {
 		return nil, refuse("service %s has routes, so a form or JSON is checked and cannot be compressed", a.name)

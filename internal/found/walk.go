@@ -13,7 +13,10 @@ const maxToken = 1 << 20
 type Walker struct {
 	// Visit is given each key, string and number, and the keys that lead to it. Its error ends the walk.
 	Visit func(path []string, isKey bool, text string) error
+	// OneObject ends the walk with the first object, or at a list that stands before it.
+	OneObject bool
 
+	ended bool
 	path  []string
 	depth int
 	// token waits for what follows it, which tells whether it is a key.
@@ -24,6 +27,8 @@ type Walker struct {
 func (w *Walker) Write(p []byte) (int, error) {
 	for i, c := range p {
 		switch {
+		case w.ended:
+			return len(p), nil
 		case w.inString:
 			w.inString, w.escaped = c != '"' || w.escaped, c == '\\' && !w.escaped
 		case w.inWord && isWordByte(c):
@@ -68,7 +73,9 @@ func (w *Walker) endToken(next byte) (err error) {
 		}
 	case next == '}' && w.depth > 0:
 		w.depth--
-		w.path = w.path[:min(w.depth, maxPath)]
+		w.path, w.ended = w.path[:min(w.depth, maxPath)], w.OneObject && w.depth == 0
+	case next == '[':
+		w.ended = w.OneObject && w.depth == 0
 	}
 	return err
 }

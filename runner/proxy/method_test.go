@@ -2,6 +2,7 @@ package proxy_test
 
 import (
 	"bytes"
+	"compress/flate"
 	"compress/gzip"
 	"compress/zlib"
 	"context"
@@ -37,7 +38,7 @@ func TestAnUploadIsSearchedForMethodOnItsWay(t *testing.T) {
 	gzipped := func(text string) string { return packed(t, gzip.NewWriter, text) }
 	object := func(key, rest string) string { return `{"a":{"_method":"` + rest + `"},"` + key + `":"DELETE"}` }
 	parts := func(key, rest string) string {
-		return "--x\r\nContent-Disposition: form-data; name=a\r\n\r\n<input name=\"_method\">" + rest +
+		return "--x\r\nContent-Disposition: form-data; name=a\r\n\r\n<input name=\"_method\">; name=\"_method\"" + rest +
 			"\r\n--x\r\nContent-Disposition: form-data;" + strings.Repeat(" ", 40<<10) + "Name=\"" + key + "\"\r\n\r\nDELETE\r\n--x--\r\n"
 	}
 	for name, c := range map[string]struct {
@@ -51,7 +52,10 @@ func TestAnUploadIsSearchedForMethodOnItsWay(t *testing.T) {
 		"large form":    {form, "", false, func(key string) string { return parts(key, strings.Repeat("a", 32<<20)) }},
 		"gzip":          {json, "gzip", false, func(key string) string { return gzipped(object(key, strings.Repeat("a", 1<<20))) }},
 		"two members":   {json, "gzip", false, func(key string) string { return gzipped(`{"`+key[:3]) + gzipped(key[3:]+`":"DELETE"}`) }},
-		"deflate":       {form, "deflate", true, func(key string) string { return packed(t, zlib.NewWriter, parts(key, "")) }},
+		"bare deflate": {json, "deflate", true, func(key string) string {
+			return packed(t, func(w io.Writer) *flate.Writer { bare, _ := flate.NewWriter(w, flate.BestSpeed); return bare }, object(key, ""))
+		}},
+		"deflate": {form, "deflate", true, func(key string) string { return packed(t, zlib.NewWriter, parts(key, "")) }},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var whole atomic.Int32
