@@ -17,7 +17,8 @@ func ReplaceMarked(document string, marks Marks, hide func(name, value string) s
 	}
 	var out strings.Builder
 	(&xmlRewriter{marks: marks, hide: hide}).copy(&out, strings.NewReader(document))
-	return out.String()
+	// JSON may follow markup, as it does a warning of PHP's.
+	return ReplaceFields(out.String(), func(path []string, isKey bool) bool { return len(path) > 0 && marks(path, isKey) }, hide)
 }
 
 // WatchMarked reads a document as it arrives, and calls note for each marked value before it
@@ -28,17 +29,18 @@ func WatchMarked(document io.Reader, marks Marks, note func(name, value string) 
 	if bytes.IndexByte(start, 0) >= 0 {
 		return
 	}
-	if bytes.HasPrefix(start, []byte("<")) {
-		(&xmlRewriter{marks: marks, hide: note}).copy(io.Discard, r)
-		return
-	}
+	isMarkup := bytes.HasPrefix(start, []byte("<"))
 	w := Walker{Visit: func(path []string, isKey bool, text string) error {
-		if marks(path, isKey) && hasContent(text) {
+		if (!isMarkup || len(path) > 0) && marks(path, isKey) && hasContent(text) {
 			note(nameAt(path, isKey), text)
 		}
 		return nil
 	}}
-	_, _ = r.WriteTo(&w) // its reader is told by other means
+	if isMarkup {
+		(&xmlRewriter{marks: marks, hide: note}).copy(io.Discard, io.TeeReader(r, &w))
+	} else {
+		_, _ = r.WriteTo(&w) // its reader is told by other means
+	}
 	_ = w.Close()
 }
 

@@ -51,6 +51,7 @@ func TestMarksApplyToXML(t *testing.T) {
 		{`<?xml version="1.0"?><r><b>w</b><a><_c/><b>x&amp;y</b><c><b>z</b></c></a></r>`, `<?xml version="1.0"?><r><b>w</b><a><_c/><b>M</b><c><b>z</b></c></a></r>`, "b=x&y"},
 		{BOM + "\n<s:a><s:b>\n x\n</s:b><b> </b></s:a>", BOM + "\n<s:a><s:b>M</s:b><b> </b></s:a>", "b=x"},
 		{`<a c=">" b = 'x"'><!-- </a> --><b><![CDATA[<y>&lt;]]></b></a>`, `<a c=">" b = 'M'><!-- </a> --><b>M</b></a>`, `b=x" b=<y>&lt;`},
+		{`<br /><i>Warning</i>: "x" is unset<br />{"a":{"b":"y"}}`, `<br /><i>Warning</i>: "x" is unset<br />{"a":{"b":"M"}}`, "b=y"},
 		{"<a>" + long + "<b>cut of", "<a>" + long + "<b>M", "b=cut of"},
 	} {
 		var replaced []string
