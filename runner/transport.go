@@ -217,7 +217,7 @@ func (t transport) stream(call *Call, resp *http.Response, w io.Writer) mask.Str
 	case !isEvents && !strings.HasSuffix(kind, "json") && !strings.HasSuffix(kind, "jsonl"):
 		return call.sanitizer.Writer(w, forPrograms)
 	}
-	quoter := &found.Quoter{To: w}
+	quoter := &found.Quoter{To: w, Events: isEvents}
 	stream := quoted{call.sanitizer.Writer(quoter, forPrograms), quoter}
 	switch {
 	case isEvents || strings.HasSuffix(kind, "ndjson") || strings.HasSuffix(kind, "jsonl"):

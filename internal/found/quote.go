@@ -16,6 +16,8 @@ const maxWord = 1 << 10
 // stream, where a marker stays as it is. Each marker must come within one write.
 type Quoter struct {
 	To io.Writer
+	// Events tells that an empty line ends an event, and any bracket that its text has left open.
+	Events bool
 
 	depth                      int
 	inString, escaped, midLine bool
@@ -35,6 +37,9 @@ func (q *Quoter) Write(p []byte) (int, error) {
 			q.word = append(q.word, rest[:n]...)
 		default:
 			q.endWord()
+			if c == '\n' && q.Events && !q.midLine {
+				q.depth = 0
+			}
 			q.out, q.inString = append(q.out, c), c == '"'
 			q.midLine = c != '\n' && (q.midLine || c > ' ')
 			switch c {
@@ -54,6 +59,7 @@ func (q *Quoter) passString(p []byte) (n int) {
 	for ; n < len(p) && q.inString; n++ {
 		c := p[n]
 		q.inString, q.escaped = c != '\n' && (c != '"' || q.escaped), c == '\\' && !q.escaped
+		q.midLine = c != '\n'
 	}
 	q.out = append(q.out, p[:n]...)
 	return n
@@ -62,7 +68,7 @@ func (q *Quoter) passString(p []byte) (n int) {
 func (q *Quoter) endWord() {
 	word := q.word
 	if len(word) > len(markerStart) && (q.depth > 0 || !q.midLine) && bytes.Contains(word, []byte(markerStart)) {
-		word, _ = jsonmap.Encode(string(word)) // strings always encode
+		word = jsonmap.Quote(string(word))
 	}
 	q.out, q.word, q.midLine = append(q.out, word...), q.word[:0], q.midLine || len(word) > 0
 }

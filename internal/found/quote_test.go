@@ -15,9 +15,10 @@ func TestQuoter(t *testing.T) {
 		{"M\nM", "\"M\"\n\"M\""},
 		{`[[1],true] 12`, `[[1],true] 12`},
 		{"data: a \" M\n\ndata: {\"a\":M}\n\ndata: M\n", "data: a \" M\n\ndata: {\"a\":\"M\"}\n\ndata: M\n"},
+		{"data: if a {\r\n\r\ndata: M [ \"\n\ndata: M\n", "data: if a {\r\n\r\ndata: M [ \"\n\ndata: M\n"},
 	} {
 		var out strings.Builder
-		q := Quoter{To: &out}
+		q := Quoter{To: &out, Events: true}
 		for _, char := range c.text {
 			_, _ = q.Write([]byte(strings.ReplaceAll(string(char), "M", m)))
 		}
@@ -28,10 +29,15 @@ func TestQuoter(t *testing.T) {
 }
 
 func FuzzQuoter(f *testing.F) {
-	f.Add(`{"a":[1e+5,"\\","[hidden:a]"]}`)
+	f.Add(`{"a":[1e+5,-1.775,"\\","[hidden:a]"]}`)
 	f.Fuzz(func(t *testing.T, text string) {
 		if got := KeepJSON(text, "{}"); got != text && (json.Valid([]byte(text)) || !strings.Contains(text, markerStart)) {
 			t.Errorf("%s became %s", text, got)
+		}
+		if masked := strings.ReplaceAll(text, "77", "[hidden:a]"); json.Valid([]byte(text)) && isJSON(text) && !strings.Contains(text, `\u`) && len(text) < maxWord/8 {
+			if got := KeepJSON(masked, text); !json.Valid([]byte(got)) {
+				t.Errorf("%s became %s", masked, got)
+			}
 		}
 	})
 }
