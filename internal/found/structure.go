@@ -17,6 +17,17 @@ import (
 // maxPath bounds the keys of a path, so that deep nesting costs no more than linear time.
 const maxPath = 32
 
+// maxKey bounds a key, which is read again for each value under it.
+const maxKey = 512
+
+// shortened keeps both ends of a long key, as a mark may name either.
+func shortened(key string) string {
+	if len(key) <= maxKey {
+		return key
+	}
+	return key[:maxKey/2] + key[len(key)-maxKey/2:]
+}
+
 // A token is a key, string, number or truth value in a JSON text.
 type token struct {
 	start, end int // with its quotes
@@ -57,7 +68,7 @@ func eachToken(text string) iter.Seq[token] {
 			case c == '"' || isWordByte(c):
 				t := token{start: at, end: at + tokenLen(text[at:]), key: key, in: in}
 				if t.isKey = c == '"' && startsWithColon(text[t.end:]); t.isKey {
-					key = t.text(text)
+					key = shortened(t.text(text))
 					t.key = key
 				} else {
 					in.note(t, text)
@@ -136,7 +147,7 @@ func (o *object) note(t token, document string) {
 	switch string(appendFolded(make([]byte, 0, 32), t.key)) {
 	case "name", "key":
 		if o.name = value; document[t.start] == '"' && len(o.pair) < 4 && (strings.EqualFold(t.key, "name") || strings.EqualFold(t.key, "key")) {
-			o.pair = append(o.pair, t.text(document))
+			o.pair = append(o.pair, shortened(t.text(document)))
 		}
 	case "type":
 		o.saysSecret = o.saysSecret || secretType().MatchString(value)

@@ -62,7 +62,7 @@ func (w *Walker) endToken(next byte) (err error) {
 		}
 		isKey := next == ':' && raw[0] == '"' && w.depth > 0
 		if isKey && w.depth <= maxPath {
-			w.path[w.depth-1] = text
+			w.path[w.depth-1] = shortened(text)
 		}
 		err = w.Visit(w.path, isKey, text)
 	}

@@ -55,7 +55,7 @@ func (x *xmlRewriter) enter(tag string) string {
 		name = name[:end]
 	}
 	if x.depth++; x.depth <= maxPath {
-		x.path = append(x.path, localName(name))
+		x.path = append(x.path, shortened(localName(name)))
 	}
 	if strings.HasSuffix(tag, "/>") {
 		defer x.leave()
