@@ -76,3 +76,35 @@ func FuzzXMLStaysAsItIs(f *testing.F) {
 		}
 	})
 }
+
+func TestAMarkerIsNotWrittenAsAValueInXML(t *testing.T) {
+	for text, refused := range map[string]bool{
+		`<?xml version="1.0"?><a><b>M</b></a>`: true,
+		"<a>\n <b>\n  M\n </b>\n</a>":          true,
+		`<a c="1" b='M'/>`:                     true,
+		`<a><![CDATA[M]]></a>`:                 true,
+		`<note>rotate M today</note>`:          false,
+		`<p>It is <code>M</code></p>`:          false,
+		`It is <code>M</code>`:                 false,
+	} {
+		if _, err := new(Session).Restore(strings.Replace(text, "M", "[hidden:found://1-b]", 1)); (err != nil) != refused {
+			t.Errorf("%s: got %v", text, err)
+		}
+	}
+}
+
+func TestALongKeyIsNotReadWholeForEachValue(t *testing.T) {
+	key := "a" + strings.Repeat("x", 8*maxKey) + "z"
+	marks := func(path []string, isKey bool) bool {
+		at := strings.Join(path, "")
+		return !isKey && len(at) <= maxKey && strings.HasPrefix(at, "a") && strings.HasSuffix(at, "z")
+	}
+	for _, text := range []string{`{"` + key + `":[1]}`, "<" + key + ">1"} {
+		hidden := 0
+		count := func(_, value string) string { hidden++; return value }
+		ReplaceMarked(text, marks, count)
+		if WatchMarked(strings.NewReader(text), marks, count); hidden != 2 {
+			t.Errorf("%.9s: hidden %d times", text, hidden)
+		}
+	}
+}

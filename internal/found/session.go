@@ -27,6 +27,10 @@ var (
 	marker = lazy.Regexp(anyMarker)
 	// asValue matches a marker that is no part of prose: a URL's password, or a setting's value.
 	asValue = lazy.Regexp(`(?m)(?:://[^\s:/@]*:|(?:^[ \t-]*(?:export )?|[&?;])["']?[\w.-]+["']?[ \t]*[:=][ \t]*["']?|[{,]\s*"[^"]+"\s*:\s*")(` + anyMarker + `)(?:["'@&;]|[ \t\r]*$)`)
+	// asXMLValue matches a marker that is all of an element or an attribute.
+	asXMLValue = lazy.Regexp(`(?:>\s*|<!\[CDATA\[|=\s*["'])(` + anyMarker + `)(?:\s*</|\]\]>|["'])`)
+	opensXML   = lazy.Regexp(`\A\x{FEFF}?\s*<`)
+	isHTML     = lazy.Regexp(`(?i)<(?:html|body|p|div)[\s>]`)
 )
 
 // A Secret is a value that was found, with its reference and where it came from.
@@ -178,7 +182,11 @@ func (s *Session) Restore(text string, places ...Place) (string, error) {
 			}
 		}
 	}
-	switch value := asValue().FindStringSubmatch(text); {
+	value := asValue().FindStringSubmatch(text)
+	if value == nil && opensXML().MatchString(text) && !isHTML().MatchString(text) {
+		value = asXMLValue().FindStringSubmatch(text)
+	}
+	switch {
 	case markers[0] == strings.TrimSpace(text):
 		return "", misplaced(markers[0])
 	case changed != "":
