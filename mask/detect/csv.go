@@ -29,7 +29,11 @@ func (d *document) findInColumns(head []byte) {
 	cells, end := header.record(nil, start, separator)
 	var columns []string
 	for _, cell := range cells {
-		columns = append(columns, string(header.text[cell.start:min(cell.end, cell.start+maxName)]))
+		name := string(header.text[cell.start:min(cell.end, cell.start+maxName)])
+		if !hasSecretColumn([]string{name}) { // or it would be judged again in each row
+			name = ""
+		}
+		columns = append(columns, name)
 	}
 	if !hasSecretColumn(columns) {
 		return

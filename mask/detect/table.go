@@ -19,6 +19,9 @@ func (d *document) judgeRow(columns []string, cells []value) {
 	}
 	for i, cell := range cells {
 		name := columns[i]
+		if name == "" {
+			continue
+		}
 		if i > 0 && isValueColumn(name) {
 			name = d.label(cells[i-1])
 		}
