@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"pgregory.net/rapid"
 
@@ -19,6 +20,18 @@ func TestAStringIsMeasuredAndReadAsEncodingJSONDoes(t *testing.T) {
 		err := json.NewDecoder(strings.NewReader(text)).Decode(&want)
 		if got, ok := jsonmap.Unquote(text[:jsonmap.StringLen(text)]); ok != (err == nil) || got != want {
 			t.Fatalf("%s gives %q, %v; want %q, %v", text, got, ok, want, err)
+		}
+	})
+}
+
+func FuzzUnquote(f *testing.F) {
+	f.Add(`a\\\"\/\n\u00e4" b`)
+	f.Fuzz(func(t *testing.T, text string) {
+		text = `"` + text
+		got, ok := jsonmap.Unquote(text[:jsonmap.StringLen(text)])
+		var want string
+		if json.NewDecoder(strings.NewReader(text)).Decode(&want) == nil && (!ok || utf8.ValidString(text) && got != want) {
+			t.Errorf("%s gives %q, %v; want %q", text, got, ok, want)
 		}
 	})
 }

@@ -1,6 +1,9 @@
 package detect
 
 import (
+	"bytes"
+	"encoding/csv"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -63,4 +66,24 @@ func TestSeparatedValues(t *testing.T) {
 		checkFound(t, c.path, c.text)
 		checkFound(t, c.path, strings.ReplaceAll(c.text, "\n", "\r\n"))
 	}
+}
+
+// Whatever encoding/csv writes is read as the same cells.
+func FuzzSeparatedValues(f *testing.F) {
+	f.Add("one, \"two\"\nthree", "a;b")
+	f.Fuzz(func(t *testing.T, first, second string) {
+		Default().FindInFile(File{Path: "a.csv", Head: []byte("password," + first)}, []byte(second))
+		var out bytes.Buffer
+		want := []string{first, second, "end"}
+		if err := csv.NewWriter(&out).WriteAll([][]string{want}); err != nil {
+			t.Fatal(err)
+		}
+		d := &document{text: out.Bytes()}
+		cells, next := d.record(nil, 0, ',')
+		if next != out.Len() || !slices.EqualFunc(cells, want, func(c value, want string) bool {
+			return strings.Trim(string(d.text[c.start:c.end]), blanks) == strings.Trim(strings.ReplaceAll(want, `"`, `""`), blanks)
+		}) {
+			t.Errorf("%q has the cells %+v", &out, cells)
+		}
+	})
 }

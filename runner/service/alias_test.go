@@ -1,9 +1,14 @@
 package service_test
 
 import (
+	"encoding/json"
 	"net/url"
+	"slices"
 	"strings"
 	"testing"
+
+	"github.com/vektah/gqlparser/v2/ast"
+	"github.com/vektah/gqlparser/v2/parser"
 
 	"github.com/tongs/tongs/runner/service"
 )
@@ -43,4 +48,34 @@ func TestAMarkFollowsAnAlias(t *testing.T) {
 			t.Errorf("%s: got %q", name, got)
 		}
 	}
+}
+
+// No alias that a parser finds is missed.
+func FuzzAliases(f *testing.F) {
+	f.Add(`query($a: I = {b: 1}) { d: door(note: """):""") @x(y: 1) { ... on D { o: opens } } } fragment F on D { n: name }`)
+	f.Fuzz(func(t *testing.T, document string) {
+		body, _ := json.Marshal(map[string]string{"query": document})
+		aliases := service.Service{}.Aliases(&url.URL{Path: "/graphql"}, string(body))
+		parsed, err := parser.ParseQuery(&ast.Source{Input: document})
+		if err != nil || slices.Contains(aliases, service.Alias{}) {
+			return
+		}
+		var all ast.SelectionSet
+		for _, operation := range parsed.Operations {
+			all = append(all, operation.SelectionSet...)
+		}
+		for _, fragment := range parsed.Fragments {
+			all = append(all, fragment.SelectionSet...)
+		}
+		for ; len(all) > 0; all = all[1:] {
+			switch s := all[0].(type) {
+			case *ast.InlineFragment:
+				all = append(all, s.SelectionSet...)
+			case *ast.Field:
+				if all = append(all, s.SelectionSet...); s.Alias != s.Name && !slices.Contains(aliases, service.Alias{Key: s.Alias, Field: s.Name}) {
+					t.Errorf("%s: %s is not among %v", document, s.Alias, aliases)
+				}
+			}
+		}
+	})
 }
