@@ -89,7 +89,7 @@ func (q *Quoter) Close() error {
 
 // KeepJSON returns masked as a [Quoter] writes it, if it was JSON before.
 func KeepJSON(masked, before string) string {
-	if masked == before || !isJSON(before) {
+	if masked == before || !isJSON(before) || !hasBareMarker(masked) {
 		return masked
 	}
 	var out strings.Builder
@@ -97,4 +97,17 @@ func KeepJSON(masked, before string) string {
 	_, _ = io.WriteString(&q, masked) // a Builder cannot fail
 	_ = q.Close()
 	return out.String()
+}
+
+// hasBareMarker reports whether a marker stands outside the strings of its line.
+func hasBareMarker(text string) bool {
+	for line := range strings.Lines(text) {
+		quoted := false
+		for before, rest, more := strings.Cut(line, markerStart); more; before, rest, more = strings.Cut(rest, markerStart) {
+			if quoted = quoted != togglesQuote(before); !quoted {
+				return true
+			}
+		}
+	}
+	return false
 }
