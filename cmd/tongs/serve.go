@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -16,6 +17,10 @@ import (
 	"github.com/tongs/tongs/mcpserver/tool"
 	"github.com/tongs/tongs/runner/sandbox"
 )
+
+// ballast is never touched, and has the collector wait for that much more garbage. A server's
+// heap is so small that it would else be collected every few calls.
+const ballast = 8 << 20
 
 // maxMessage returns the longest line that is read from a client. It lies well past
 // the limit on arguments, which can then be refused without ending the session.
@@ -37,6 +42,7 @@ func (c cli) serve() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			ctx, stop := untilSignal(cmd.Context())
 			defer stop()
+			defer runtime.KeepAlive(make([]byte, ballast))
 			overHTTP := cmd.Flags().Changed("http")
 			switch {
 			case overHTTP && sandbox.Inside():

@@ -22,6 +22,9 @@ type stream struct {
 	later mask.Stream
 }
 
+// WriteString spares a long text a copy.
+func (s stream) WriteString(text string) (int, error) { return io.WriteString(s.Stream, text) }
+
 func (s stream) Flush() error { return cmp.Or(s.Stream.Flush(), s.later.Flush()) }
 func (s stream) Close() error { return cmp.Or(s.Stream.Close(), s.later.Close()) }
 
