@@ -104,13 +104,15 @@ func (u *user) browser(statuses ...string) *browser {
 			if err != nil {
 				return
 			}
-			// Either call fails for a request that the page has given up.
-			got, _ := chromedp.Call(ctx, fetch.GetResponseBody, fetch.GetResponseBodyParams{RequestID: paused.RequestID})
-			fmt.Fprintln(&bodies, paused.Request.URL, string(got.Body))
-			for _, h := range paused.ResponseHeaders {
-				fmt.Fprintln(&bodies, h.Name, h.Value)
-			}
-			_, _ = chromedp.Call(ctx, fetch.ContinueRequest, fetch.ContinueRequestParams{RequestID: paused.RequestID})
+			// For a request that the page has given up, either call may fail or never return.
+			watching.Go(func() {
+				got, _ := chromedp.Call(ctx, fetch.GetResponseBody, fetch.GetResponseBodyParams{RequestID: paused.RequestID})
+				fmt.Fprintln(&bodies, paused.Request.URL, string(got.Body))
+				for _, h := range paused.ResponseHeaders {
+					fmt.Fprintln(&bodies, h.Name, h.Value)
+				}
+				_, _ = chromedp.Call(ctx, fetch.ContinueRequest, fetch.ContinueRequestParams{RequestID: paused.RequestID})
+			})
 		}
 	})
 	_, err := chromedp.Call(ctx, fetch.Enable, fetch.EnableParams{Patterns: []*fetch.RequestPattern{{RequestStage: fetch.RequestStageResponse}}})
