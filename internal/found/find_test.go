@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tongs/tongs/internal/test/testcorpus"
 	"github.com/tongs/tongs/internal/test/testsecret"
 	"github.com/tongs/tongs/mask/detect"
 )
@@ -38,6 +39,17 @@ func TestAWordIsHiddenInAPasswordsPlace(t *testing.T) {
 		`{"password":            "«sunshine»"}`,
 		`{"body":"then the password \"quoted\" fails","error":"invalid password: expired"}`,
 		"the password \"expired\" yesterday\npassword reset\nPassword: \npassword: required\n  password: string\npassword: too short\n",
+	)
+}
+
+func TestASentenceThatStartsWithPasswordIsNoSetting(t *testing.T) {
+	checkHidden(t, "",
+		`{"title":"password \"required\" error on login"}`,
+		"password 'expired' is shown twice\n",
+		"password \"«§»\" was refused\n",
+		"requirepass \"«sunshine»\"\n",
+		"  password \"«sunshine»\" # of the shop\n",
+		string(testcorpus.Issues(1<<20)),
 	)
 }
 

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"bytes"
 	"fmt"
 	"io"
 	"io/fs"
@@ -27,9 +28,11 @@ func (b bench) rows() []row {
 	const release = "The release"
 	output := strings.Repeat(`ok  example.com/pkg 0.01s\n`, 1200) + secret(7)
 	masking := `"PostToolUse","tool_response":{"stdout":"` + output + `"}`
+	large := testcorpus.Issues(1 << 20)
 	return []row{
-		{"The server, for an `api_call` with 64 KiB of JSON", release, b.apiCall(64<<10, 100)},
-		{"The same `api_call` with 1 MiB", release, b.apiCall(1<<20, 10)},
+		{"The server, for an `api_call` with 64 KiB of JSON", release, b.apiCall(testcorpus.Issues(64<<10), 200)},
+		{"The same `api_call` with 1 MiB", release, b.apiCall(large, 15)},
+		{"That `api_call`, with an unknown secret to hide", release, b.apiCall(bytes.Replace(large, []byte("{"), []byte(`{"api_key":"`+secret(100)+`",`), 1), 15)},
 		{"`tongs mask` on Go's source, 100 secrets", "`strings.NewReplacer`", b.mask},
 		{"`tongs scan` on that tree", "ripgrep", b.scan},
 		{"The hook, letting a command through", release, b.hook(100, `"PreToolUse","tool_input":{"command":"go test ./... 2>&1 | tail -n 20"}`, "{}")},
@@ -39,9 +42,9 @@ func (b bench) rows() []row {
 	}
 }
 
-func (b bench) apiCall(size, calls int) func() (base, own time.Duration) {
+func (b bench) apiCall(body []byte, calls int) func() (base, own time.Duration) {
 	return func() (base, own time.Duration) {
-		body := testcorpus.Issues(size)
+		size := len(body)
 		api := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Type", "application/json")
 			_, _ = w.Write(body)
@@ -53,7 +56,7 @@ func (b bench) apiCall(size, calls int) func() (base, own time.Duration) {
 				return (h.serve(program, calls+1, size) - h.serve(program, 1, size)) / time.Duration(calls)
 			}
 		}
-		return medians(3, each(b.release), each(b.tongs))
+		return medians(5, each(b.release), each(b.tongs))
 	}
 }
 
@@ -96,7 +99,7 @@ func (b bench) mask() (base, own time.Duration) {
 	}))
 	must(0, all.Close())
 	h := b.home("", secrets(100)...)
-	return medians(3, h.run("<"+all.Name(), "", must(os.Executable()), "-replace"), h.run("<"+all.Name(), "", b.tongs, "mask"))
+	return medians(7, h.run("<"+all.Name(), "", must(os.Executable()), "-replace"), h.run("<"+all.Name(), "", b.tongs, "mask"))
 }
 
 // replaceInput hides only exact values, and misses those that a read splits.
@@ -116,7 +119,7 @@ func replaceInput() {
 
 func (b bench) scan() (base, own time.Duration) {
 	h, tree := b.home(""), goSource()
-	return medians(5, h.run("", "", must(exec.LookPath("rg")), "-uuu", "-c", "-F", "password", tree), h.run("", "findings", b.tongs, "scan", "--format", "json", tree))
+	return medians(9, h.run("", "", must(exec.LookPath("rg")), "-uuu", "-c", "-F", "password", tree), h.run("", "findings", b.tongs, "scan", "--format", "json", tree))
 }
 
 func (b bench) hook(stored int, event, want string) func() (base, own time.Duration) {
