@@ -133,7 +133,7 @@ func (f *finder) searchEscaped(reached int) {
 func (f *finder) walkEscaped(text []byte, at int) (done int) {
 	var key uint64
 	var starts [keyLen]int
-	for n, plain := 0, 0; at < len(text) && (done == 0 || plain < keyLen-1); {
+	for n, plain := uint(0), 0; at < len(text) && (done == 0 || plain < keyLen-1); {
 		start, char := at, text[at]
 		if at++; mayEscape[char] && (char != ' ' || start >= 2 && fold[text[start-1]] != 0) && (char != '0' || hasAt(text, at, "x")) {
 			if char, at = unit(text, start); at > start+1 {

@@ -78,17 +78,17 @@ func hasEscape(s string) bool {
 // else one byte. It returns what that stands for, and where it ends.
 func unit[T chars](text T, i int) (char byte, end int) {
 	const maxDepth = 6
-	switch char, end = text[i], i+1; char {
-	case '0': // a byte in a list, as in 0x5a, 0x71
-		if n := digitsAt(text, i+2, 2, 16); hasAt(text, end, "x") && n >= 0 && (i+4 == len(text) || fold[text[i+4]] == 0) {
-			return ascii(n), i + 4
+	char, end = text[i], i+1
+	if i+4 <= len(text) && text[i+1] == 'x' { // the commonest are read at once: \x5a, and a byte in a list, as in 0x5a, 0x71
+		high, low := digitValues[text[i+2]], digitValues[text[i+3]]
+		n := min(high<<4|low, foreign)
+		if high|low < 16 && (char == '\\' && !mayEscape[n] || char == '0' && (i+4 == len(text) || fold[text[i+4]] == 0)) {
+			return n, i + 4
 		}
-	case '\\': // the commonest, read at once
-		if hasAt(text, end, "x") {
-			if n := digitsAt(text, i+2, 2, 16); n >= 0 && !mayEscape[ascii(n)] {
-				return ascii(n), i + 4
-			}
-		}
+	}
+	switch char {
+	case '0':
+		return char, end
 	case '\n':
 		return char, afterOffset(text, end)
 	case ' ':

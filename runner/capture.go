@@ -191,7 +191,9 @@ type head struct {
 }
 
 func (h *head) Write(p []byte) (int, error) {
-	n, _ := h.text.Write(p[:min(len(p), h.limit-h.text.Len())])
+	n := min(len(p), h.limit-h.text.Len())
+	h.text.Grow(n) // which doubles, where Write would grow by a quarter
+	h.text.Write(p[:n])
 	if n < len(p) {
 		return n, errFull
 	}

@@ -5,8 +5,11 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"reflect"
+	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 // A Func returns what takes the place of a key, a string or a number. The path holds the
@@ -73,10 +76,42 @@ func Encode[T any](value T) ([]byte, error) {
 }
 
 // Quote returns text as a JSON string.
-func Quote(text string) []byte {
-	quoted, _ := Encode(text) // strings always encode
-	return quoted
+func Quote(text string) []byte { return AppendQuoted(nil, text) }
+
+// AppendQuoted appends what [Encode] makes of text, which would copy a long one several times.
+func AppendQuoted(out []byte, text string) []byte {
+	out = append(slices.Grow(out, len(text)+len(text)/4+2), '"')
+	for {
+		n := 0
+		for n < len(text) && isPlain[text[n]] {
+			n++
+		}
+		if out, text = append(out, text[:n]...), text[n:]; text == "" {
+			return append(out, '"')
+		}
+		c, size := utf8.DecodeRuneInString(text)
+		switch {
+		case c == '"' || c == '\\':
+			out = append(out, '\\', byte(c))
+		case c < ' ' && escapeLetters[c] != 0:
+			out = append(out, '\\', escapeLetters[c])
+		case c < ' ' || c == '\u2028' || c == '\u2029' || size == 1:
+			out = fmt.Appendf(out, `\u%04x`, c)
+		default:
+			out = append(out, text[:size]...)
+		}
+		text = text[size:]
+	}
 }
+
+var escapeLetters = [' ']byte{'\b': 'b', '\f': 'f', '\n': 'n', '\r': 'r', '\t': 't'}
+
+var isPlain = func() (plain [256]bool) {
+	for c := ' '; c < utf8.RuneSelf; c++ {
+		plain[c] = c != '"' && c != '\\'
+	}
+	return plain
+}()
 
 // StringLen measures the string that text starts with, with its quotes. One that is left open takes all.
 func StringLen(text string) int {

@@ -35,3 +35,14 @@ func FuzzUnquote(f *testing.F) {
 		}
 	})
 }
+
+func TestAStringIsQuotedAsEncodingJSONDoes(t *testing.T) {
+	part := rapid.OneOf(rapid.String(), rapid.Map(rapid.Byte(), func(c byte) string { return string([]byte{c}) }),
+		rapid.SampledFrom([]string{`"`, `\`, "<", "\b", "\f", "\n", "\r", "\t", "\x7f", "\u2028", "\u2029", "\ufffd"}))
+	proptest.Check(t, func(t *rapid.T) {
+		text := strings.Join(rapid.SliceOf(part).Draw(t, "parts"), "")
+		if want, _ := jsonmap.Encode(text); string(jsonmap.Quote(text)) != string(want) {
+			t.Fatalf("got %s, want %s", jsonmap.Quote(text), want)
+		}
+	})
+}

@@ -115,7 +115,7 @@ func Rarity(s string) (score int) {
 			score += len(byFrequency)
 		}
 	}
-	if strings.Trim(s, "abcdefghijklmnopqrstuvwxyz") == "" { // may be a piece of any word
+	if strings.Trim(s, "abcdefghijklmnopqrstuvwxyz ") == "" { // may be a piece of any sentence
 		score /= 2
 	}
 	return score

@@ -76,7 +76,7 @@ type reply struct {
 // resultOf encodes the body, which may be long, only once.
 func resultOf(called runner.CallResult) Result {
 	const member = `,"body":""`
-	r := &reply{body: called.Body, quoted: jsonmap.Quote(called.Body)}
+	r := &reply{body: called.Body}
 	called.Body = ""
 	rest, _ := jsonmap.Encode(called)           // it is only texts and numbers
 	at := bytes.LastIndex(rest, []byte(member)) // the last, as a header may be called so
@@ -84,7 +84,10 @@ func resultOf(called runner.CallResult) Result {
 	if r.head = string(before) + string(after); r.body != "" {
 		r.head += "\n\n"
 	}
-	return Result{Structured: slices.Concat(before, []byte(`,"body":`), r.quoted, after), reply: r}
+	start := slices.Concat(before, []byte(`,"body":`))
+	structured := jsonmap.AppendQuoted(start, r.body)
+	r.quoted = structured[len(start):]
+	return Result{Structured: append(structured, after...), reply: r}
 }
 
 type dbQueryArgs struct {
