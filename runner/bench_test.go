@@ -33,7 +33,7 @@ func BenchmarkCall(b *testing.B) {
 			b.SetBytes(int64(c.size))
 			b.ReportAllocs()
 			for b.Loop() {
-				if got, err := get(); err != nil || len(got) != c.size {
+				if got, err := get(); err != nil || len(got) < c.size { // a marker is longer than the word that it hides
 					b.Fatalf("got %d bytes, %v", len(got), err)
 				}
 			}

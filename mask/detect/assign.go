@@ -279,8 +279,7 @@ func (d *document) afterSpace(name, at int) (value, bool) {
 	flag := d.has(name, "-") && !d.has(at, "-")
 	sure := flag || d.format == ini && first || strings.HasSuffix(d.base, "netrc") || isIntroduced(before)
 	if v, ok := d.quoted(at); ok && d.isOwnString(at, line.quote) {
-		goesOn := d.format == prose && d.has(v.end+1, " ") && v.end+2 < len(d.text) && isLetter(d.text[v.end+2]) // as a sentence does
-		v.doubtful = !sure && (!first || goesOn) && !d.has(name, "PASSWORD")
+		v.doubtful = !sure && !first && !d.has(name, "PASSWORD")
 		return v, true
 	}
 	v := value{start: at, end: d.until(at, " \t;\"'`\\")}

@@ -28,11 +28,11 @@ func (b bench) rows() []row {
 	const release = "The release"
 	output := strings.Repeat(`ok  example.com/pkg 0.01s\n`, 1200) + secret(7)
 	masking := `"PostToolUse","tool_response":{"stdout":"` + output + `"}`
-	large := testcorpus.Issues(1 << 20)
+	large := testcorpus.Issues(1 << 20) // in which two lines start as password "quoted"
 	return []row{
 		{"The server, for an `api_call` with 64 KiB of JSON", release, b.apiCall(testcorpus.Issues(64<<10), 200)},
-		{"The same `api_call` with 1 MiB", release, b.apiCall(large, 15)},
-		{"That `api_call`, with an unknown secret to hide", release, b.apiCall(bytes.Replace(large, []byte("{"), []byte(`{"api_key":"`+secret(100)+`",`), 1), 15)},
+		{"The same `api_call` with 1 MiB", release, b.apiCall(bytes.ReplaceAll(large, []byte(`password \"`), []byte(`passport \"`)), 15)},
+		{"That `api_call`, with a word to hide as a password", release, b.apiCall(large, 15)},
 		{"`tongs mask` on Go's source, 100 secrets", "`strings.NewReplacer`", b.mask},
 		{"`tongs scan` on that tree", "ripgrep", b.scan},
 		{"The hook, letting a command through", release, b.hook(100, `"PreToolUse","tool_input":{"command":"go test ./... 2>&1 | tail -n 20"}`, "{}")},
